@@ -1,0 +1,34 @@
+"""What all configs share. docs/experiments.md explains each key."""
+
+import dataclasses
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from turbjax.errors import InputError
+from turbjax.training import Augmentation, Budget, Objective, Settings
+
+
+def base(method: str, gap: str | None, *, members: int = 8, fields: int = 256, **options: Any) -> ConfigDict:
+    """The config of `method` with its `options`. `gap` is the text after the colon in `--config=file.py:24`."""
+    if gap is not None and not gap.strip().isdecimal():
+        raise InputError(f"the text after the colon must be the side of the gap, such as 24, not {gap!r}")
+    config = ConfigDict()
+    config.method = method
+    config.options = options
+    config.model = "rotating"
+    config.gap = 40 if gap is None else int(gap)
+    config.members = members
+    config.fields = fields
+    config.seed = 0
+    config.data = {"path": "", "part": "test", "builder": ""}
+    config.train = {
+        "start": "",
+        "network": {"name": "gapnet", "widths": (64, 96), "depths": (1, 2)},
+        "scaling": "standard",
+        "budget": dataclasses.asdict(Budget()),
+        "settings": dataclasses.asdict(Settings(recency=4.0)),
+        "objective": dataclasses.asdict(Objective()),
+        "augmentation": dataclasses.asdict(Augmentation(quarter_turns=True, gain=0.08, mirror=0.4)),
+    }
+    return config

@@ -1,0 +1,9 @@
+"""Palette on the bundled model."""
+
+from ml_collections import ConfigDict
+
+from configs.base import base
+
+
+def get_config(gap: str | None = None) -> ConfigDict:
+    return base("palette", gap)

@@ -1,0 +1,1 @@
+"""Complete fields to train and test on."""

@@ -1,0 +1,43 @@
+"""Complete planes of a simulation, split by time."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from turbjax.errors import InputError, require_count
+
+
+class Planes(NamedTuple):
+    """`fields` is `(n, y, x, component)`. `snapshot` is `(n,)`, rises with time, and tells which planes are alike."""
+
+    fields: np.ndarray
+    snapshot: np.ndarray
+
+    def take(self, chosen: np.ndarray | slice) -> "Planes":
+        return Planes(self.fields[chosen], self.snapshot[chosen])
+
+
+class DataSet(NamedTuple):
+    """No snapshot is in two parts. `power` is the training set's mean spectrum, about its mean, in physical units."""
+
+    train: Planes
+    validation: Planes
+    test: Planes
+    power: np.ndarray
+
+
+def shifted(planes: Planes, numbers: np.ndarray, seed: int) -> Planes:
+    """Members `numbers` of an endless series of randomly shifted planes, each fixed by the seed and its number alone.
+
+    The series takes the snapshots in turn, and uses every plane before it repeats one.
+    """
+    if not len(planes.fields):
+        raise InputError("the data set has no planes in this part")
+    seed = require_count(seed, "seed", 0)
+    order = np.random.default_rng(seed).permutation(len(planes.fields))
+    order = order[np.argsort(planes.snapshot[order], kind="stable")]
+    rank = np.arange(len(order)) - np.searchsorted(planes.snapshot[order], planes.snapshot[order])
+    chosen = planes.take(order[np.argsort(rank, kind="stable")][numbers % len(order)])
+    for field, number in zip(chosen.fields, numbers, strict=True):
+        field[...] = np.roll(field, np.random.default_rng([seed, number]).integers(field.shape[:2]), (0, 1))
+    return chosen

@@ -1,0 +1,3 @@
+from turbjax.diffusion.denoisers import *
+from turbjax.diffusion.losses import *
+from turbjax.diffusion.schedules import *

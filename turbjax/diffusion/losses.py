@@ -1,0 +1,20 @@
+"""Training objectives for one field."""
+
+import jax
+import jax.numpy as jnp
+
+from turbjax.diffusion.denoisers import Denoiser
+from turbjax.diffusion.forward import noise
+from turbjax.diffusion.schedules import Level
+from turbjax.types import Field, Key, Mask
+
+
+def over_gap(error: Field, gap: Mask) -> jax.Array:
+    """The mean over the gap, times the root of its share of the plane: a few cells give a noisy gradient."""
+    return (error.mean(-1) * gap).sum() / jnp.sqrt(jnp.maximum(gap.sum(), 1) * gap.size)
+
+
+def denoising_loss(key: Key, denoiser: Denoiser, clean: Field, gap: Mask, level: Level, target: str = "v") -> jax.Array:
+    """The squared error of the implied `target` over the gap: "noise" is the paper's ε, and "v" is αε − σ·clean."""
+    scale = {"v": 1 / level.sigma, "noise": level.alpha / level.sigma}[target]
+    return over_gap((scale * (denoiser(noise(key, clean, level), level) - clean)) ** 2, gap)

@@ -1,0 +1,18 @@
+"""Errors that a user can mend."""
+
+import numbers
+
+
+class InputError(ValueError):
+    """Something is wrong with what the user gave, and the message says what."""
+
+
+class UnsuitableModel(InputError):  # noqa: N818
+    """The model was not made for these fields, or for this sampler."""
+
+
+def require_count(value: object, name: str, least: int = 1, most: int = 2**31 - 1) -> int:
+    """Return `value` if it is a whole number from `least` to `most`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
+    return int(value)

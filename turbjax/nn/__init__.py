@@ -1,0 +1,1 @@
+"""Networks. Each works on one field, and knows nothing of samplers."""

@@ -1,0 +1,99 @@
+"""All that knows about devices."""
+
+import functools
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from turbjax.types import Tree
+
+_AXIS = "devices"
+
+
+def one_device_per_core() -> None:
+    """Split the CPU into devices, which keeps its cores far busier than XLA's threads do on small networks.
+
+    It changes JAX for the whole process, so only programs call it, before they compute anything.
+    """
+    if jax.config.jax_num_cpu_devices < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
+        jax.config.update("jax_num_cpu_devices", min(_cores(), 8))
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def device_count() -> int:
+    return jax.local_device_count()
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def training_dtype() -> Any:
+    """The precision of a network's layers in training. CPUs are slower in bfloat16."""
+    return jnp.float32 if on_cpu() else jnp.bfloat16
+
+
+def default_chunk() -> int:
+    """How many fields a device takes at once: enough to fill a GPU, or few enough for a CPU's cache."""
+    return 8 if on_cpu() else 512
+
+
+def split(batch: Tree) -> Tree:
+    """Give each device an equal part of the leading axis."""
+    return jax.tree.map(lambda leaf: leaf.reshape(device_count(), -1, *leaf.shape[1:]), batch)
+
+
+def replicate(tree: Tree) -> Tree:
+    return jax.pmap(lambda _, tree: tree, _AXIS, in_axes=(0, None))(np.arange(device_count()), tree)
+
+
+def unreplicate(tree: Tree) -> Tree:
+    """One device's copy, on the host."""
+    return jax.tree.map(lambda leaf: np.array(leaf)[0], tree)
+
+
+def mean_over_devices(tree: Tree) -> Tree:
+    """For use inside a function given to `data_parallel`."""
+    return jax.lax.pmean(tree, _AXIS)
+
+
+def data_parallel(step: Callable[..., Tree]) -> Callable[..., Tree]:
+    """Compile `step(state, part, shared)` for a replicated state, a `split` batch, and values that all devices share."""
+    return jax.pmap(step, _AXIS, in_axes=(0, 0, None))
+
+
+@functools.lru_cache(maxsize=32)
+def _compiled(function: Callable[[Tree, Tree], Tree]) -> Callable[[Tree, Tree], Tree]:
+    return jax.pmap(jax.vmap(function, in_axes=(None, 0)), _AXIS)
+
+
+def map_chunks(
+    function: Callable[[Tree, Tree], jax.Array],
+    shared: Tree,
+    take: Callable[[np.ndarray], Tree],
+    count: int,
+    chunk: int,
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the numbers of `count` items and `function(shared, item)` for them, `chunk` items a device at a time.
+
+    `take` gives the items for an array of numbers. The last chunk is padded, so that all have one compiled shape.
+    """
+    run, shared, size = _compiled(function), replicate(shared), chunk * device_count()
+
+    def start(first: int) -> tuple[np.ndarray, jax.Array]:
+        numbers = np.arange(first, first + size)
+        return numbers[numbers < count], run(shared, split(take(np.minimum(numbers, count - 1))))
+
+    running = start(0)
+    for following in range(size, count + size, size):
+        numbers, results = running
+        if following < count:
+            running = start(following)  # The devices work on while the host stores the previous results.
+        yield numbers, np.asarray(results).reshape(size, *results.shape[2:])[: len(numbers)]

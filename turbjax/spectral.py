@@ -1,0 +1,55 @@
+"""Fourier tools for periodic fields, `(..., y, x, component)`."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from turbjax.types import Field, Mask
+
+PLANE = (-3, -2)
+
+
+def transform(field: Field) -> jax.Array:
+    return jnp.moveaxis(jnp.fft.rfft2(jnp.moveaxis(field, -1, -3)), -3, -1)
+
+
+def invert(modes: jax.Array, shape: tuple[int, ...]) -> Field:
+    """The field of `shape` whose `transform` is `modes`."""
+    return jnp.moveaxis(jnp.fft.irfft2(jnp.moveaxis(modes, -1, -3), shape[-3:-1]), -3, -1)
+
+
+def convolve(field: Field, gain: jax.Array) -> Field:
+    """Multiply each mode by its `gain`, `(y, x // 2 + 1, component)`."""
+    return invert(transform(field) * gain, field.shape)
+
+
+def mean_power(fields: np.ndarray, quarter_turns: bool = False) -> np.ndarray:
+    """The mean power of each mode of `(n, y, x, component)` fields, scaled so that unit white noise has 1.
+
+    These are the eigenvalues of the covariance, if the fields are homogeneous and have zero mean.
+    """
+    parts = np.array_split(fields, -(-len(fields) // 256))
+    power = sum((np.abs(np.fft.fft2(part, axes=PLANE, norm="ortho")) ** 2).sum(0) for part in parts) / len(fields)
+    if quarter_turns:
+        power = (power + np.roll(np.rot90(power), 1, axis=0)) / 2
+    # The floor keeps the inverse covariance finite on band-limited data.
+    return np.maximum(power, 1e-7 * power.max())[:, : fields.shape[2] // 2 + 1].astype(np.float32)
+
+
+def krige(values: Field, unknown: Mask, power: jax.Array, iterations: int) -> Field:
+    """The mean of a Gaussian field of zero mean and spectrum `power`, given `values` outside `unknown`.
+
+    With covariance C and precision Q = C⁻¹ it solves Q_GG x_G = −Q_GS x_S by conjugate gradients, preconditioned by
+    C_GG. Both are convolutions, so no matrix is formed and every field may have its own mask.
+    """
+    inside = unknown[..., None]
+    measured = jnp.where(inside, 0, values)
+
+    def precision(field: Field) -> Field:
+        return inside * convolve(field, 1 / power)
+
+    def covariance(field: Field) -> Field:
+        return inside * convolve(field, power)
+
+    filled, _ = jax.scipy.sparse.linalg.cg(precision, -precision(measured), M=covariance, maxiter=iterations, tol=1e-5)
+    return measured + filled

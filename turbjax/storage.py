@@ -1,0 +1,103 @@
+"""All that knows about files surviving a crash: atomic writes, locks, array archives and checkpoints."""
+
+import contextlib
+import json
+import os
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import filelock
+import numpy as np
+
+from turbjax.errors import InputError
+from turbjax.types import Tree
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@contextlib.contextmanager
+def atomic(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path, which replaces `path` only once it is whole."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield scratch
+        with scratch.open("r+b") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: PathLike, content: Any) -> None:
+    write_text(path, json.dumps(content, indent=1) + "\n")
+
+
+@contextlib.contextmanager
+def exclusive(directory: PathLike) -> Iterator[None]:
+    """Refuse a second run in `directory`. The lock dies with its process."""
+    Path(directory).mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(Path(directory) / ".lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"{directory} is in use by another run") from None
+    with held:
+        yield
+
+
+def write_archive(path: PathLike, kind: str, version: int, facts: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
+    """Write arrays and JSON `facts` to one `.npz` file, marked as this `kind` and `version`."""
+    header = json.dumps({"kind": kind, "version": version, **facts})
+    with atomic(path) as scratch:
+        np.savez_compressed(scratch, header=header, **arrays)
+
+
+def read_archive(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The facts and arrays of `write_archive`, if the file is of this `kind` and no later than `version`."""
+    try:
+        with Path(path).open("rb") as file:
+            arrays = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+        facts = json.loads(str(arrays.pop("header")))
+        found_kind, found_version = facts.pop("kind"), int(facts.pop("version"))
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is damaged, or is no turbjax {kind}: {error}") from error
+    if found_kind != kind:
+        raise InputError(f"{path} is a {found_kind}, not a {kind}")
+    require_version(path, found_version, version)
+    return facts, arrays
+
+
+def require_version(path: PathLike, found: int, known: int) -> None:
+    if found > known:
+        raise InputError(f"{path} has format version {found}, and this turbjax reads up to {known}: upgrade turbjax")
+
+
+class Checkpoints:
+    """The two latest states of a training run, as host arrays, so that any number of devices can resume them."""
+
+    def __init__(self, directory: PathLike) -> None:
+        import orbax.checkpoint as ocp  # Slow to import, and filling gaps never needs it.
+
+        self._args = ocp.args
+        options = ocp.CheckpointManagerOptions(
+            max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True
+        )
+        self._manager = ocp.CheckpointManager(Path(directory).absolute(), options=options)
+
+    def save(self, step: int, state: Tree) -> None:
+        self._manager.save(step, args=self._args.StandardSave(state))
+
+    def restore(self, like: Tree) -> Tree | None:
+        """The latest state, shaped as `like`, or None if there is none."""
+        step = self._manager.latest_step()
+        return None if step is None else self._manager.restore(step, args=self._args.StandardRestore(like))

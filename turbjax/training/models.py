@@ -1,0 +1,81 @@
+"""From a loss on a `Model` to a saved `Model`: what diffusion models and GANs share."""
+
+import dataclasses
+import functools
+import json
+import zlib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from turbjax import parallel, storage
+from turbjax.data.augment import Augmentation, augment
+from turbjax.data.planes import DataSet
+from turbjax.errors import InputError, UnsuitableModel
+from turbjax.model import Model, Scaling, initialise, load
+from turbjax.nn import registry
+from turbjax.training.loop import Progress, Task, optimise
+from turbjax.training.optimiser import Budget, Settings
+from turbjax.types import Field, Key, Mask, Observation, Tree
+
+
+def untrained(data: DataSet, network: Mapping[str, Any], scaling: str = "standard", seed: int = 0) -> Model:
+    """A model with fresh weights, and the data's scaling and spectrum. `network` is `{"name": ..., **settings}`."""
+    module: Any = registry.build(network)
+    shape, scales = data.train.fields.shape[1:], Scaling.fit(data.train.fields, scaling)
+    if shape[0] % module.stride or shape[1] % module.stride:
+        raise InputError(f"this network needs sides that are multiples of {module.stride}, not {shape[:2]}")
+    power = (data.power / np.square(scales.scale)).astype(np.float32)
+    return Model(initialise(jax.random.key(seed), module, shape, power), power, module, scales, shape, supports=())
+
+
+def for_training(model: Model) -> Model:
+    """The model without its weights, computing in the precision that suits the device."""
+    return dataclasses.replace(model, params=None, network=model.network.clone(dtype=parallel.training_dtype()))
+
+
+def variant(key: Key, model: Model, field: Field, augmentation: Augmentation) -> tuple[Field, jax.Array]:
+    return augment(key, field, jnp.asarray(model.scaling.standardise(np.zeros(1))), augmentation)
+
+
+def hide(clean: Field, gap: Mask) -> Observation:
+    """One field's observation, inside compiled code."""
+    return Observation.tree_unflatten(None, (jnp.where(gap[..., None], 0, clean), gap, jnp.zeros_like(gap), 0))
+
+
+def fit(
+    start: Model,
+    loss: Callable[[Augmentation, Tree, Key, Field], dict[str, jax.Array]],
+    data: DataSet,
+    workdir: storage.PathLike,
+    budget: Budget,
+    settings: Settings,
+    objective: Any,
+    augmentation: Augmentation,
+    helpers: Tree = None,
+) -> Model:
+    """Minimise `loss` over the model's weights and those of any `helpers`, which are not saved with it."""
+    if data.train.fields.shape[1:] != start.shape:
+        raise UnsuitableModel(f"the model is for fields of shape {start.shape}, not {data.train.fields.shape[1:]}")
+    recipe = {"objective": dataclasses.asdict(objective), "augmentation": dataclasses.asdict(augmentation)}
+    earlier = json.loads(start.record)
+    weights = functools.reduce(lambda crc, leaf: zlib.crc32(leaf.tobytes(), crc), jax.tree.leaves(start.params), 0)
+    task = Task(
+        {"model": start.params, "helpers": helpers or {}},
+        functools.partial(loss, augmentation),
+        functools.partial(loss, Augmentation(augmentation.quarter_turns)),
+        start.scaling.standardise(data.train.fields),
+        start.scaling.standardise(data.validation.fields),
+        {"network": registry.describe(start.network), "start": weights if earlier else None, **recipe},
+    )
+
+    def publish(params: Tree, progress: Progress) -> None:
+        record = {**progress._asdict(), **recipe, "settings": dataclasses.asdict(settings), "start": earlier or None}
+        dataclasses.replace(start, params=params["model"], record=json.dumps(record)).save(workdir)
+
+    optimise(task, settings, budget, workdir, publish)
+    return load(Path(workdir))
