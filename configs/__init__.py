@@ -1,0 +1,1 @@
+"""One config for each method. `--config=configs/<method>.py:<gap>` picks the gap."""

@@ -9,20 +9,30 @@ from turbjax.errors import InputError
 from turbjax.training import Augmentation, Budget, Objective, Settings
 
 
-def base(method: str, gap: str | None, *, members: int = 8, fields: int = 256, **options: Any) -> ConfigDict:
+def base(
+    method: str, gap: str | None, *, members: int = 8, fields: int = 256, model: str = "", **options: Any
+) -> ConfigDict:
     """The config of `method` with its `options`. `gap` is the text after the colon in `--config=file.py:24`."""
     if gap is not None and not gap.strip().isdecimal():
         raise InputError(f"the text after the colon must be the side of the gap, such as 24, not {gap!r}")
     config = ConfigDict()
+    config.name = method
     config.method = method
     config.options = options
-    config.model = "rotating"
+    config.model = model
     config.gap = 40 if gap is None else int(gap)
     config.members = members
     config.fields = fields
     config.seed = 0
+    config.check = True
     config.data = {"path": "", "part": "test", "builder": ""}
+    return config
+
+
+def with_training(config: ConfigDict) -> ConfigDict:
+    """Add the recipe of the bundled model, which `--mode=train` follows."""
     config.train = {
+        "name": "rotating",
         "start": "",
         "network": {"name": "gapnet", "widths": (64, 96), "depths": (1, 2)},
         "scaling": "standard",
@@ -31,4 +41,13 @@ def base(method: str, gap: str | None, *, members: int = 8, fields: int = 256, *
         "objective": dataclasses.asdict(Objective()),
         "augmentation": dataclasses.asdict(Augmentation(quarter_turns=True, gain=0.08, mirror=0.4)),
     }
+    return config
+
+
+def fine_tuned(config: ConfigDict, name: str, trained: str) -> ConfigDict:
+    """Make `config` that of method `name`, whose model `trained` starts from the bundled one."""
+    config.name = name
+    config.train.update(name=trained, start="rotating")
+    config.train.settings.rate = 6e-4
+    config.model = f"runs/models/{trained}"
     return config

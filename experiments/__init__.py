@@ -1,0 +1,1 @@
+"""Programs that run the configs. They are not installed."""

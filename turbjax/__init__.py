@@ -1,0 +1,55 @@
+"""Fill gaps in turbulent flow fields with diffusion models."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from turbjax.errors import InputError, UnsuitableModel
+
+if TYPE_CHECKING:
+    from turbjax import diffusion, masks, methods, metrics, training
+    from turbjax.api import Filled, fill, generate
+    from turbjax.data.sets import open_data
+    from turbjax.evaluation import Evaluation, evaluate
+    from turbjax.model import Model, load
+    from turbjax.types import Observation, Reconstructor
+
+__all__ = [
+    "Evaluation",
+    "Filled",
+    "InputError",
+    "Model",
+    "Observation",
+    "Reconstructor",
+    "UnsuitableModel",
+    "diffusion",
+    "evaluate",
+    "fill",
+    "generate",
+    "load",
+    "masks",
+    "methods",
+    "metrics",
+    "open_data",
+    "training",
+]
+
+_HOMES = {
+    "api": ("Filled", "fill", "generate"),
+    "data.sets": ("open_data",),
+    "evaluation": ("Evaluation", "evaluate"),
+    "model": ("Model", "load"),
+    "types": ("Observation", "Reconstructor"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, since JAX and Flax take seconds."""
+    if name not in __all__:
+        raise AttributeError(f"module 'turbjax' has no attribute {name!r}")
+    home = next((home for home, names in _HOMES.items() if name in names), None)
+    module = importlib.import_module(f"turbjax.{home or name}")
+    return getattr(module, name) if home else module
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

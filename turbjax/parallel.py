@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+import psutil
 
 from turbjax.types import Tree
 
@@ -25,6 +26,10 @@ def one_device_per_core() -> None:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def host_memory() -> int:
+    return int(psutil.virtual_memory().total)
 
 
 def device_count() -> int:
@@ -85,6 +90,8 @@ def map_chunks(
 
     `take` gives the items for an array of numbers. The last chunk is padded, so that all have one compiled shape.
     """
+    if not count:
+        return
     run, shared, size = _compiled(function), replicate(shared), chunk * device_count()
 
     def start(first: int) -> tuple[np.ndarray, jax.Array]:

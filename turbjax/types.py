@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Self, TypeAlias
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from turbjax.errors import InputError
@@ -50,14 +51,24 @@ class Observation:
         """True wherever nothing was measured."""
         return self.gap | self.excluded
 
-    def paste(self, fields: Any) -> Any:
+    def paste(self, fields: Field) -> Field:
         """`fields`, with the measurements in place."""
-        return fields.__array_namespace__().where(self.unknown[..., None], fields, self.values)
+        return jnp.where(self.unknown[..., None], fields, self.values)
+
+    def take(self, chosen: np.ndarray | slice | int) -> Self:
+        """Some of the fields, with the indices that they had. A single number gives what a sampler sees."""
+        return jax.tree.map(lambda leaf: leaf[chosen], self)
 
     def transformed(self, change: Callable[[np.ndarray], np.ndarray]) -> Self:
         """The same cells, with `change` applied to the measured values."""
         values = np.where(self.unknown[..., None], 0, change(self.values))
         return self.tree_unflatten(None, (values, self.gap, self.excluded, self.index))
+
+    def complete(self, samples: np.ndarray) -> np.ndarray:
+        """Put the measurements into `samples` bit for bit, and NaN into the excluded cells. It works in place."""
+        np.copyto(samples, self.values, where=~self.unknown[..., None])
+        np.copyto(samples, np.nan, where=self.excluded[..., None])
+        return samples
 
     def tree_flatten(self) -> tuple[tuple[Any, ...], None]:
         return (self.values, self.gap, self.excluded, self.index), None

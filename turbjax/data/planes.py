@@ -1,5 +1,6 @@
 """Complete planes of a simulation, split by time."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,10 @@ class Planes(NamedTuple):
 
     fields: np.ndarray
     snapshot: np.ndarray
+
+    @classmethod
+    def join(cls, parts: Iterable["Planes"]) -> "Planes":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, chosen: np.ndarray | slice) -> "Planes":
         return Planes(self.fields[chosen], self.snapshot[chosen])

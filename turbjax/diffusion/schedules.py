@@ -64,6 +64,16 @@ def resample(levels: Schedule, jump: int, repeats: int, until: float = np.inf) -
     return Level(levels.alpha[np.array(path)], levels.sigma[np.array(path)])
 
 
+def is_jump(level: Level, following: Level) -> Any:
+    """Whether this move adds noise. The ratios tell levels apart even where sigma rounds to one."""
+    return following.alpha * level.sigma < level.alpha * following.sigma
+
+
+def moves(levels: Schedule) -> tuple[Level, Level]:
+    """Where each move starts, and where it ends."""
+    return Level(levels.alpha[:-1], levels.sigma[:-1]), Level(levels.alpha[1:], levels.sigma[1:])
+
+
 def evaluations(levels: Schedule) -> int:
     """How many times a pass through `levels` calls the denoiser."""
-    return int((np.diff(np.arctan2(levels.sigma, levels.alpha, dtype=float)) < 0).sum())
+    return int((~is_jump(*moves(levels))).sum())

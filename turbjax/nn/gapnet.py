@@ -92,7 +92,9 @@ class GapNet(nn.Module):
 
     def condition(self, values: Field, unknown: Mask, power: jax.Array, tags: jax.Array) -> Context:
         context = self.estimator(values, unknown, power, tags)
-        return jax.tree.map(lambda blank, leaf: jnp.where(unknown.all(), blank, leaf), blank_context(values.shape), context)
+        return jax.tree.map(
+            lambda blank, leaf: jnp.where(unknown.all(), blank, leaf), blank_context(values.shape), context
+        )
 
     @nn.compact
     def denoise(self, x: Field, alpha: Any, sigma: Any, context: Context, power: jax.Array, tags: jax.Array) -> Field:

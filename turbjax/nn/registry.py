@@ -7,9 +7,11 @@ from typing import Any
 from flax import linen as nn
 
 from turbjax.errors import InputError
+from turbjax.nn.gan import Generator
 from turbjax.nn.gapnet import GapNet
+from turbjax.nn.paper import PaperUNet
 
-NETWORKS: dict[str, type[nn.Module]] = {"gapnet": GapNet}
+NETWORKS: dict[str, type[nn.Module]] = {"gapnet": GapNet, "paper": PaperUNet, "generator": Generator}
 
 
 def build(description: Mapping[str, Any]) -> nn.Module:

@@ -10,7 +10,7 @@ from turbjax import masks, storage
 from turbjax.data.augment import Augmentation
 from turbjax.data.planes import DataSet
 from turbjax.diffusion import denoising_loss, level_at, linear_beta, over_gap
-from turbjax.errors import InputError
+from turbjax.errors import InputError, UnsuitableModel
 from turbjax.model import Model
 from turbjax.training import models
 from turbjax.training.optimiser import Budget, Settings
@@ -80,6 +80,8 @@ def train_diffusion(
     augmentation: Augmentation = Augmentation(),
 ) -> Model:
     """Train `start`, which is `untrained` or a model to fine-tune, and save the result in `workdir`."""
+    if not hasattr(start.network, "denoise"):
+        raise UnsuitableModel("a GAN's generator cannot be trained as a diffusion model")
     supports = ("palette",) * (objective.unconditional < 1) + ("repaint", "generate") * (objective.unconditional > 0)
     start = dataclasses.replace(start, supports=supports, gap=objective.gap or None)
     loss = functools.partial(_loss, models.for_training(start), objective)

@@ -158,7 +158,9 @@ def _validator(task: Task, settings: Settings) -> Callable[[Tree], dict[str, flo
     chosen = np.random.default_rng(0).integers(len(task.validation), size=(batches, settings.batch))
 
     def validate(params: Tree) -> dict[str, float]:
-        runs = [parallel.unreplicate(measure(params, _batch(task.validation[rows]), n)) for n, rows in enumerate(chosen)]
+        runs = [
+            parallel.unreplicate(measure(params, _batch(task.validation[rows]), n)) for n, rows in enumerate(chosen)
+        ]
         return {name: float(np.mean([run[name] for run in runs])) for name in runs[0]}
 
     return validate

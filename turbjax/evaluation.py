@@ -1,0 +1,93 @@
+"""Scoring any reconstructor on complete planes."""
+
+import dataclasses
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import jax
+import numpy as np
+from tqdm import tqdm
+
+from turbjax import masks, metrics
+from turbjax.data.planes import Planes, shifted
+from turbjax.errors import require_count
+from turbjax.types import Observation, Reconstructor, as_mask
+
+EXAMPLES = 4
+FIELDS_AT_ONCE = 128
+
+
+@dataclasses.dataclass(frozen=True)
+class Evaluation:
+    """
+    Attributes:
+        errors: Each score's error bar, from resampling whole snapshots.
+        floors: `jsd` and `grad_jsd` between two samples of the truth.
+        seconds: Time in the reconstructor, compilation aside.
+        curves: What the figures show: `Tally.curves`, each field's error, and the first few fields.
+    """
+
+    scores: dict[str, float]
+    errors: dict[str, float]
+    floors: dict[str, float]
+    fields: int
+    snapshots: int
+    members: int
+    seconds: float
+    curves: dict[str, np.ndarray] = dataclasses.field(repr=False)
+
+
+def evaluate(reconstructor: Reconstructor, planes: Planes, gap: Any, fields: int = 256, seed: int = 0) -> Evaluation:
+    """Hide `gap` in `fields` randomly shifted planes, and score what `reconstructor` makes of them.
+
+    `gap` is the side of a centred square, or a `(y, x)` mask. The planes depend on the seed alone, so methods are
+    compared on the same ones.
+    """
+    fields, shape = require_count(fields, "fields"), (planes.fields.shape[1], planes.fields.shape[2])
+    gap = as_mask(gap, (1, *shape), "gap")[0] if np.ndim(gap) else masks.square(gap, shape)
+
+    def batches() -> Iterator[tuple[int, Planes]]:
+        for first in range(0, fields, FIELDS_AT_ONCE):
+            yield first, shifted(planes, np.arange(first, min(first + FIELDS_AT_ONCE, fields)), seed)
+
+    tally, key = metrics.Tally((batch.fields, gap) for _, batch in batches()), jax.random.key(seed)
+    examples = shifted(planes, np.arange(min(EXAMPLES, fields)), seed).fields
+    # This also compiles, before the clock starts.
+    curves = {"gap": gap, "truth": examples, "samples": np.asarray(reconstructor(key, Observation(examples, gap)))}
+    seconds, field_errors = 0.0, []
+    with tqdm(total=fields, unit="field", leave=False, disable=None) as bar:
+        for first, (truth, snapshot) in batches():
+            observation, start = Observation(truth, gap, first=first), time.perf_counter()
+            samples = np.asarray(reconstructor(key, observation))
+            seconds += time.perf_counter() - start
+            tally.add(samples, truth, gap, snapshot)
+            miss = (samples.reshape(-1, *truth.shape)[0] - truth)[..., 0]
+            field_errors.append([np.mean(part[:, gap] ** 2, 1) for part in (miss, metrics.gradient(miss))])
+            bar.update(len(truth))
+    curves["samples"] = curves["samples"].reshape(-1, *examples.shape)
+    curves["field_errors"], curves["grad_field_errors"] = np.concatenate(field_errors, axis=1)
+    counts = fields, tally.snapshots, len(curves["samples"])
+    return Evaluation(tally.scores(), tally.errors(), tally.floors(), *counts, seconds, curves | tally.curves())
+
+
+COLUMNS = ("nmse", "mean_nmse", "crps", "spread_skill", "jsd", "grad_jsd", "spectrum_error", "flatness_error")
+
+
+def figure(value: float, error: float = np.nan) -> str:
+    """A score as text, with its error bar if it has one."""
+    if not np.isfinite(value):
+        return "-"
+    digits = 3 if abs(value) >= 0.01 else 4 if abs(value) >= 0.001 else 5
+    return f"{value:.{digits}f}" + (f" ± {error:.{digits}f}" if np.isfinite(error) else "")
+
+
+def table(evaluations: Mapping[str, Evaluation]) -> str:
+    """The main scores as aligned text, a column for each method."""
+    rows = [["", *evaluations]]
+    rows += [[count, *(str(getattr(each, count)) for each in evaluations.values())] for count in ("fields", "members")]
+    rows += [
+        [name, *(figure(each.scores[name], each.errors[name]) for each in evaluations.values())] for name in COLUMNS
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("   ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -1,0 +1,57 @@
+"""Carrying xarray's labels round a computation on plain arrays."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from turbjax.errors import InputError
+
+MEMBER = "sample"
+
+
+def is_labelled(fields: Any) -> bool:
+    import xarray
+
+    return isinstance(fields, xarray.DataArray | xarray.Dataset)
+
+
+def _order(array: Any) -> tuple[str, ...]:
+    """Axes named y and x go where the array convention has them: a transpose would mirror the flow."""
+    names = {str(name).lower(): name for name in array.dims}
+    if not {"y", "x"} <= set(names):
+        return array.dims
+    others = [name for name in array.dims if name not in (names["y"], names["x"])]
+    return (*others[:1], names["y"], names["x"], *others[1:])
+
+
+def through(run: Callable[[np.ndarray, Any], tuple[np.ndarray, ...]], fields: Any, exclude: Any) -> list[Any]:
+    """Call `run(values, exclude)` and label its results as `fields`. The first has a leading axis of members.
+
+    The variables of a Dataset are the components.
+    """
+    import xarray
+
+    arrays = list(fields.data_vars.values()) if isinstance(fields, xarray.Dataset) else [fields]
+    if not arrays or any(set(array.dims) != set(arrays[0].dims) for array in arrays) or MEMBER in arrays[0].dims:
+        raise InputError(f"the variables must all have the same dimensions, and none named {MEMBER!r}")
+    order = _order(arrays[0])
+    values = [array.transpose(*order).values for array in arrays]
+    if isinstance(exclude, xarray.DataArray):
+        exclude = exclude.transpose(*_order(exclude)).values
+    stacked = values[0] if len(values) == 1 else np.stack(values, -1).reshape(-1, *values[0].shape[-2:], len(values))
+
+    def label(result: np.ndarray, leading: tuple[str, ...]) -> Any:
+        parts = np.moveaxis(result.reshape(*result.shape[: len(leading)], *values[0].shape, len(arrays)), -1, 0)
+        labelled = [
+            xarray.DataArray(part, array.coords, leading + order, array.name, dict(array.attrs)).transpose(
+                ..., *array.dims
+            )
+            for part, array in zip(parts, arrays, strict=True)
+        ]
+        if isinstance(fields, xarray.Dataset):
+            return fields.assign({array.name: array for array in labelled})
+        return labelled[0]
+
+    samples, *others = run(stacked, exclude)
+    return [label(samples, (MEMBER,)), *(label(other, ()) for other in others)]
