@@ -17,6 +17,7 @@ setup(
         "filelock",
         "flax",
         "h5py",
+        "importlib-resources",  # tensorflow-datasets imports it without declaring it.
         "jax>=0.10.2",
         "matplotlib",
         "ml-collections",

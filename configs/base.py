@@ -34,11 +34,12 @@ def with_training(config: ConfigDict) -> ConfigDict:
     config.train = {
         "name": "rotating",
         "start": "",
-        "network": {"name": "gapnet", "widths": (64, 96), "depths": (1, 2)},
+        "network": {"name": "gapnet", "widths": (64, 96), "depths": (1, 2), "sharpener_width": 6},
+        "non_negative": True,
         "scaling": "standard",
         "budget": dataclasses.asdict(Budget()),
         "settings": dataclasses.asdict(Settings(recency=4.0)),
-        "objective": dataclasses.asdict(Objective()),
+        "objective": dataclasses.asdict(Objective(emphasis=1.0)),
         "augmentation": dataclasses.asdict(Augmentation(quarter_turns=True, gain=0.08, mirror=0.4)),
     }
     return config

@@ -22,6 +22,6 @@ def as_in_paper(config: ConfigDict, name: str, trained: str) -> ConfigDict:
     config.train.budget.minutes = 24 * 60.0
     adam = Settings("adam", 5e-5, 0.0, momentum=0.9, batch=256, warmup_steps=1, cooldown=0.0, average=0.9999)
     config.train.settings.update(dataclasses.asdict(adam))
-    config.train.objective.update(target="noise", levels="paper")
+    config.train.objective.update(target="noise", levels="paper", emphasis=0.0)
     config.train.augmentation.update(dataclasses.asdict(Augmentation()))
     return config

@@ -21,13 +21,12 @@ def process(model: Model, data: DataSet) -> Figure:
     levels, (forward_key, backward_key) = diffusion.even_log_snr(32), jax.random.split(jax.random.key(0))
     shown = np.array([32, 22, 18, 15, 12, 8, 1])
     steps = [diffusion.Level(levels.alpha[number], levels.sigma[number]) for number in shown]
-    forward = [model.scaling.standardise(data.test.fields[0])]
+    forward = [jax.numpy.asarray(model.scaling.standardise(data.test.fields[0]))]
     for key, level, noisier in zip(jax.random.split(forward_key, len(steps)), steps, steps[1:], strict=False):
-        forward.append(np.asarray(diffusion.renoise(key, forward[-1], level, noisier)))
+        forward.append(diffusion.renoise(key, forward[-1], level, noisier))
     kernel = diffusion.dpm_solver(model.denoiser(), eta=1.0)
     backward = np.asarray(diffusion.trajectory(backward_key, kernel, levels, model.shape))[shown - 1]
-    with np.errstate(divide="ignore"):
-        log_snrs = np.asarray(levels.log_snr)[shown]
+    log_snrs = np.asarray(levels.log_snr)[shown]
     return pictures.process({"forward →": np.stack(forward)[..., 0], "← backward": backward[..., 0]}, log_snrs)
 
 

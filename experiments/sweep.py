@@ -12,7 +12,6 @@ from turbjax import storage
 from turbjax.data.planes import DataSet
 from turbjax.errors import InputError
 from turbjax.evaluation import Evaluation, figure
-from turbjax.model import locate
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 STANDARD = "palette,repaint,gan,estimate,kriging,kriging_ensemble,gappy_pod,extended_pod,shuffled"
@@ -53,11 +52,7 @@ def train_model(config: ConfigDict, data: DataSet, models: Path, done: set[Path]
 
 def lacks_model(config: ConfigDict) -> bool:
     """Whether this is a gap for which a method with one model a gap has none."""
-    try:
-        locate(cell.for_gap(config.model, config)) if "{gap}" in config.model else None
-    except InputError:
-        return True
-    return False
+    return "{gap}" in config.model and not Path(cell.for_gap(config.model, config)).exists()
 
 
 def run_cell(config: ConfigDict, data: DataSet, workdir: Path) -> Evaluation:
@@ -79,7 +74,7 @@ def main() -> None:
     if len({cell.folder(config) for config in configs}) < len(configs):
         raise InputError("two cells have the same name and gap; give each config its own config.name")
     study: dict[int, dict[str, Evaluation]] = {}
-    models: dict[str, str] = {}
+    models: set[str] = set()
     trained: set[Path] = set()
     with storage.exclusive(workdir):
         for config in configs:
@@ -92,10 +87,10 @@ def main() -> None:
                 config, data, workdir / "cells" / cell.folder(config)
             )
             if config.model:
-                models[Path(name := cell.for_gap(config.model, config)).name] = name
+                models.add(cell.for_gap(config.model, config))
         if not study:
             raise InputError("there is nothing to report")
-        loaded = {name: turbjax.load(path) for name, path in models.items()}
+        loaded = {Path(name).name: turbjax.load(name) for name in sorted(models, key=len)}
         report.write(workdir, dict(sorted(study.items())), data, Path(DATA.value).name, loaded)
     print(f"The report is {workdir / 'report.html'}")
 

@@ -11,6 +11,11 @@ from turbjax.data.planes import DataSet
 from turbjax.errors import InputError
 from turbjax.model import load
 
+TRAINERS: dict[str, tuple[Any, Any]] = {
+    "diffusion": (training.train_diffusion, training.Objective),
+    "gan": (training.train_gan, training.Adversarial),
+}
+
 
 def model_name(config: ConfigDict) -> str:
     if "train" not in config:
@@ -21,23 +26,16 @@ def model_name(config: ConfigDict) -> str:
 def run(config: ConfigDict, data: DataSet, workdir: Path) -> None:
     name, recipe = model_name(config), config.train
     budget, settings = training.Budget(**recipe.budget), training.Settings(**recipe.settings)
-    players: Any = (
-        (training.train_gan, training.Adversarial)
-        if config.method == "gan"
-        else (training.train_diffusion, training.Objective)
-    )
-    train, objective = players
-    start = (
-        load(recipe.start) if recipe.start else training.untrained(data, recipe.network, recipe.scaling, settings.seed)
-    )
-    print(f"Training {name} on {len(data.train.fields):,} planes.", flush=True)
-    model = train(
-        start,
+    train, objective = TRAINERS["gan" if config.method == "gan" else "diffusion"]
+    initial = training.initial_model(
         data,
-        workdir,
-        budget,
-        settings,
-        objective(**recipe.objective),
-        training.Augmentation(**recipe.augmentation),
+        recipe.network,
+        scaling=recipe.scaling,
+        non_negative=recipe.non_negative,
+        start=load(recipe.start) if recipe.start else None,
+        seed=settings.seed,
     )
-    print(f"Saved {model.size:,} parameters in {workdir}. Use them with --config.model={workdir}")
+    print(f"Training {name}: {initial.size:,} parameters, on {len(data.train.fields):,} planes.", flush=True)
+    augmentation = training.Augmentation(**recipe.augmentation)
+    train(initial, data, workdir, budget, settings, objective(**recipe.objective), augmentation)
+    print(f"Saved the model. Use it with --config.model={workdir}")

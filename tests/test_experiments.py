@@ -1,6 +1,7 @@
 import json
 import re
 
+import jax
 import numpy as np
 import pytest
 from conftest import ROOT, run_python
@@ -8,7 +9,9 @@ from conftest import ROOT, run_python
 import turbjax
 from configs import gan, palette_per_gap, paper_palette, paper_repaint
 from experiments import cell, train
-from turbjax import diffusion, methods, training
+from turbjax import diffusion, methods
+from turbjax.model import Scaling, initialise
+from turbjax.nn import registry
 
 OWN_CONFIG = """
 from configs.base import base
@@ -100,11 +103,6 @@ def test_the_kept_generators_are_no_straw_men(sample, gap):
 
 
 def test_the_papers_network_has_the_papers_size(sample):
-    import jax
-
-    from turbjax.model import initialise
-    from turbjax.nn import registry
-
     network = registry.build(paper_palette.get_config().train.network)
     shapes = jax.eval_shape(lambda key: initialise(key, network, (64, 64, 1), sample.power), jax.random.key(0))
     assert sum(leaf.size for leaf in jax.tree.leaves(shapes)) == 62_637_889
@@ -121,7 +119,7 @@ def test_the_papers_preset_trains_and_samples_when_shrunk(tmp_path, toy_data):
     train.run(config, toy_data, tmp_path)
     filled = cell.evaluate(config, toy_data).curves["samples"][..., turbjax.masks.square(8, (16, 16)), :]
     assert (filled.min(), filled.max()) == pytest.approx((toy_data.train.fields.min(), toy_data.train.fields.max()))
-    assert turbjax.load(tmp_path).scaling == training.untrained(toy_data, config.train.network, "range").scaling
+    assert turbjax.load(tmp_path).scaling == Scaling.fit(toy_data.train.fields, "range")
 
 
 def test_the_example_sampler_is_short_and_about_as_good_as_palette():

@@ -104,7 +104,7 @@ def test_repaint_noises_the_measurements_to_the_level_of_the_step():
     level = diffusion.level_at(0.0)
     with jax.disable_jit():
         kernel.step(KEY, kernel.init(jnp.zeros((200, 200, 1))), level, diffusion.level_at(3.0))
-    assert (seen[0].mean(), seen[0].std()) == pytest.approx((4 * level.alpha, level.sigma), abs=0.01)
+    assert (seen[0].mean(), seen[0].std()) == pytest.approx((4 * 0.5**0.5, 0.5**0.5), abs=0.01)
 
 
 def test_a_multistep_kernel_forgets_its_history_at_a_jump():
@@ -126,5 +126,5 @@ def test_the_loss_counts_the_gap_alone():
     off = functools.partial(
         diffusion.denoising_loss, KEY, lambda x, level: clean + jnp.where(GAP, 1, 9)[..., None], clean
     )
-    assert off(GAP, level, "v") == pytest.approx(0.5 / level.sigma**2, rel=1e-5)
+    assert off(GAP, level, "v") == pytest.approx(0.5 * (1 + np.e), rel=1e-5)
     assert off(GAP, level, "noise") == pytest.approx(0.5 * np.e, rel=1e-5)

@@ -40,5 +40,5 @@ def test_two_forward_moves_make_the_same_distribution_as_one():
     low, high = diffusion.level_at(2.0), diffusion.level_at(-1.0)
     first, second = jax.random.split(jax.random.key(0))
     x = diffusion.renoise(second, diffusion.noise(first, np.full((400, 400, 1), 3.0), low), low, high)
-    assert x.mean() == pytest.approx(3 * high.alpha, abs=0.01)
-    assert x.std() == pytest.approx(high.sigma, abs=0.01)
+    assert x.mean() == pytest.approx(3 * high.alpha.item(), abs=0.01)
+    assert x.std() == pytest.approx(high.sigma.item(), abs=0.01)

@@ -101,7 +101,7 @@ def skewed(toy_data):
 
 
 def test_an_untrained_network_is_the_gaussian_sampler(toy_data):
-    model = training.untrained(toy_data, TINY).replace(supports=("palette",))
+    model = training.initial_model(toy_data, TINY).replace(supports=("palette",))
     samplers = methods.Palette(), methods.kriging_member
     ours, exact = (
         turbjax.evaluate(methods.reconstructor(each, model, 8), toy_data.test, 12).scores for each in samplers
@@ -110,7 +110,7 @@ def test_an_untrained_network_is_the_gaussian_sampler(toy_data):
 
 
 def test_diffusion_training_lowers_the_held_out_loss_and_the_model_fills(tmp_path, skewed):
-    start, figures = training.untrained(skewed, TINY), []
+    start, figures = training.initial_model(skewed, TINY), []
     settings = Settings(rate=0.01, batch=16, warmup_steps=5, validation_fields=256)
     for steps in (1, 300):
         model = training.train_diffusion(start, skewed, tmp_path / str(steps), Budget(steps=steps), settings)
@@ -122,13 +122,17 @@ def test_diffusion_training_lowers_the_held_out_loss_and_the_model_fills(tmp_pat
 
 
 def test_the_adversary_roughens_a_generator_that_starts_from_a_diffusion_model(tmp_path, toy_data):
-    start = training.untrained(toy_data, TINY)
+    start = training.initial_model(toy_data, TINY).replace(supports=("palette",))
+    generator = training.initial_model(
+        toy_data, {"name": "generator", "widths": (8,), "depths": (0,)}, start=start, seed=1
+    )
+    jax.tree.map(np.testing.assert_array_equal, generator.params["estimator"], start.params["estimator"])
     settings = Settings(rate=0.005, momentum=0.5, batch=16, warmup_steps=1, validation_fields=16)
     objective = training.Adversarial(gap=8, weight=1.0)
-    gan = training.train_gan(start, toy_data, tmp_path, Budget(steps=200), settings, objective, Augmentation())
+    gan = training.train_gan(generator, toy_data, tmp_path, Budget(steps=200), settings, objective, Augmentation())
     before, after = (
         turbjax.evaluate(methods.reconstructor(methods.estimate, model), toy_data.test, 8).scores
-        for model in (start.replace(supports=("palette",)), gan)
+        for model in (start, gan)
     )
     assert (gan.supports, gan.gap) == (("gan",), 8)
     assert after["grad_jsd"] < before["grad_jsd"] / 2

@@ -106,7 +106,7 @@ def _numbers(fields: Any) -> np.ndarray:
         raise InputError(f"the fields do not form one array: {error}") from error
     if array.dtype.kind not in "fiu":
         raise InputError(f"the fields must be real numbers, not {array.dtype}")
-    return np.asarray(array.astype(array.dtype if array.dtype.kind == "f" else float, copy=False).filled(np.nan))
+    return np.ma.filled(array if array.dtype.kind == "f" else array.astype(float), np.nan)
 
 
 def _fill(

@@ -20,7 +20,7 @@ def one_device_per_core() -> None:
 
     It changes JAX for the whole process, so only programs call it, before they compute anything.
     """
-    if jax.config.jax_num_cpu_devices < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
+    if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
         jax.config.update("jax_num_cpu_devices", min(_cores(), 8))
 
 
@@ -70,7 +70,7 @@ def mean_over_devices(tree: Tree) -> Tree:
 
 
 def data_parallel(step: Callable[..., Tree]) -> Callable[..., Tree]:
-    """Compile `step(state, part, shared)` for a replicated state, a `split` batch, and values that all devices share."""
+    """Compile `step(state, part, shared)` for a replicated state, a `split` batch, and values common to all."""
     return jax.pmap(step, _AXIS, in_axes=(0, 0, None))
 
 

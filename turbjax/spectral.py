@@ -6,8 +6,6 @@ import numpy as np
 
 from turbjax.types import Field, Mask
 
-PLANE = (-3, -2)
-
 
 def transform(field: Field) -> jax.Array:
     return jnp.moveaxis(jnp.fft.rfft2(jnp.moveaxis(field, -1, -3)), -3, -1)
@@ -23,13 +21,21 @@ def convolve(field: Field, gain: jax.Array) -> Field:
     return invert(transform(field) * gain, field.shape)
 
 
+def blur(field: Field, width: float | jax.Array) -> Field:
+    """Convolve with a Gaussian whose deviation is `width` cells."""
+    frequency2 = jnp.fft.fftfreq(field.shape[-3])[:, None, None] ** 2 + jnp.fft.rfftfreq(field.shape[-2])[:, None] ** 2
+    return convolve(field, jnp.exp(-2 * (jnp.pi * width) ** 2 * frequency2))
+
+
 def mean_power(fields: np.ndarray, quarter_turns: bool = False) -> np.ndarray:
     """The mean power of each mode of `(n, y, x, component)` fields, scaled so that unit white noise has 1.
 
     These are the eigenvalues of the covariance, if the fields are homogeneous and have zero mean.
     """
     parts = np.array_split(fields, -(-len(fields) // 256))
-    power = sum((np.abs(np.fft.fft2(part, axes=PLANE, norm="ortho")) ** 2).sum(0) for part in parts) / len(fields)
+    power = np.sum([(np.abs(np.fft.fft2(part, axes=(1, 2), norm="ortho")) ** 2).sum(0) for part in parts], 0) / len(
+        fields
+    )
     if quarter_turns:
         power = (power + np.roll(np.rot90(power), 1, axis=0)) / 2
     # The floor keeps the inverse covariance finite on band-limited data.

@@ -17,7 +17,7 @@ class Level(NamedTuple):
 
     @property
     def log_snr(self) -> jax.Array:
-        return 2 * jnp.log(self.alpha / self.sigma)
+        return 2 * jnp.log(jnp.divide(self.alpha, self.sigma))
 
 
 Schedule: TypeAlias = Level

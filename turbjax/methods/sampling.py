@@ -10,7 +10,7 @@ from turbjax.types import Key, Observation, Reconstructor
 
 
 def reconstructor(sampler: Sampler, model: Any, members: int = 1, chunk: int | None = None) -> Reconstructor:
-    """Give `sampler` compilation, devices, chunks and physical units. `model` is a pytree with `scaling` and `shape`."""
+    """Give `sampler` compilation, devices, chunks and physical units. `model` needs `scaling` and `shape`."""
 
     def reconstruct(key: Key, observation: Observation) -> np.ndarray:
         require_shape(model, observation)

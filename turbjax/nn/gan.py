@@ -13,7 +13,7 @@ from turbjax.types import Field, Mask
 
 
 class Generator(nn.Module):
-    """An encoder and decoder from the gappy plane to the gap. It is `GapNet`'s estimator, and can start from its weights."""
+    """An encoder and decoder from the gappy plane to the gap. It can start from `GapNet`'s estimator."""
 
     widths: tuple[int, ...] = (32, 64)
     depths: tuple[int, ...] = (1, 2)

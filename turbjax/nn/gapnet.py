@@ -4,6 +4,7 @@ The first looks at the measurements once, and corrects kriging. The second runs 
 filter. Both start at zero, so an untrained network already samples a Gaussian field with the right spectrum.
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -11,7 +12,7 @@ import jax.numpy as jnp
 from flax import linen as nn
 
 from turbjax import spectral
-from turbjax.nn.unet import PatchUNet
+from turbjax.nn.unet import PatchUNet, zeros
 from turbjax.types import Field, Mask
 
 
@@ -30,12 +31,14 @@ def blank_context(shape: tuple[int, ...]) -> Context:
     return Context(jnp.zeros(shape), jnp.zeros(shape), jnp.ones(shape[:-1], bool))
 
 
+def _pair(field: Field, rows: int, columns: int) -> Field:
+    """The sum of each cell's two neighbours at this offset and the opposite one."""
+    return jnp.roll(field, (rows, columns), (0, 1)) + jnp.roll(field, (-rows, -columns), (0, 1))
+
+
 def _stencils(field: Field) -> list[Field]:
     """The field, and second differences in each direction at two lengths: a basis for local, oriented filters."""
-
-    def pair(rows: int, columns: int) -> Field:
-        return jnp.roll(field, (rows, columns), (0, 1)) + jnp.roll(field, (-rows, -columns), (0, 1))
-
+    pair = functools.partial(_pair, field)
     return [
         field,
         (pair(0, 1) + pair(1, 0)) / 2,
@@ -44,6 +47,20 @@ def _stencils(field: Field) -> list[Field]:
         (pair(0, 2) - pair(2, 0)) / 2,
         (pair(1, 2) + pair(2, 1) - pair(1, -2) - pair(2, -1)) / 8**0.5,
     ]
+
+
+class Sharpener(nn.Module):
+    """A correction to each cell from its near neighbours, for what is finer than a patch, such as a cyclone's eye."""
+
+    width: int
+
+    @nn.compact
+    def __call__(self, field: Field, hints: list[Field], labels: jax.Array) -> Field:
+        dips = [_pair(field, 0, reach) + _pair(field, reach, 0) - 4 * field for reach in (1, 2)]
+        scale, shift = jnp.split(nn.Dense(4 * self.width)(labels), 2)
+        hidden = nn.Dense(2 * self.width)(jnp.concatenate([field, dips[0], dips[1] / 2, *hints], -1))
+        value, gate = jnp.split(hidden * (1 + scale / 2) + shift, 2, -1)
+        return nn.Dense(field.shape[-1], kernel_init=zeros)(value * nn.silu(gate)) / 8
 
 
 class Estimator(nn.Module):
@@ -70,7 +87,12 @@ class Estimator(nn.Module):
 
 
 class GapNet(nn.Module):
-    """Works on one standardised, periodic field with spectrum `power`. `tags` say how a training field was distorted."""
+    """Works on one standardised, periodic field with spectrum `power`. `tags` mark distorted training fields.
+
+    Attributes:
+        sharpener_width: The width of the one layer that runs on every cell, or 0 for none.
+        floor: For a quantity that cannot be negative, where its zero lies. Estimates approach it smoothly.
+    """
 
     widths: tuple[int, ...] = (64, 96)
     depths: tuple[int, ...] = (1, 2)
@@ -78,6 +100,8 @@ class GapNet(nn.Module):
     estimator_depths: tuple[int, ...] = (1, 2)
     patch: int = 4
     kriging_iterations: int = 12
+    sharpener_width: int = 6
+    floor: tuple[float, ...] = ()
     dtype: Any = jnp.float32
 
     @property
@@ -119,4 +143,10 @@ class GapNet(nn.Module):
         change = offset + sum(gain * stencil for gain, stencil in zip(gains, stencils, strict=True))
         # Each mode's correction is scaled to the error that the Wiener filter leaves in it.
         change = spectral.convolve(inside * change, jnp.sqrt(power / variance)) + trust * wiener
-        return context.estimate + wiener + inside * sigma * change
+        clean = context.estimate + wiener + inside * sigma * change
+        if self.sharpener_width:
+            clean += inside * sigma * Sharpener(self.sharpener_width)(clean, [white, offset, gains[0]], labels)
+        if self.floor:
+            floor, softness = jnp.array(self.floor), sigma / 4
+            clean = jnp.where(inside, floor + softness * nn.softplus((clean - floor) / softness), clean)
+        return clean

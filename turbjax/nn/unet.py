@@ -34,7 +34,7 @@ def _normalise(x: jax.Array) -> jax.Array:
 
 def _offset_waves(rows: int, columns: int) -> np.ndarray:
     """The longest periodic waves, at the offset between every two cells."""
-    cells = np.stack(np.mgrid[:rows, :columns], -1).reshape(-1, 2) / (rows, columns)
+    cells = np.indices((rows, columns)).reshape(2, -1).T / (rows, columns)
     phase = 2 * np.pi * (cells[:, None] - cells) @ np.array([[1, 0, 1, 1, 2, 0], [0, 1, 1, -1, 0, 2]])
     return 3 * np.concatenate([np.cos(phase), np.sin(phase)], -1).astype(np.float32)
 

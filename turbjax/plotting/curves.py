@@ -111,8 +111,9 @@ def flatness(study: Study) -> Figure:
 def quality_against_cost(study: Study) -> Figure:
     figure, (row,) = grid(1, len(study), sharex=True)
     for axes, method, each in _panels(row, study):
-        cost, style = 1e3 * each.seconds / each.fields, line(method, markers=True) | {"markersize": 7, "linestyle": ""}
-        axes.errorbar(cost, each.scores["crps"], each.errors["crps"], **style)
+        style = line(method, markers=True)
+        style.update(markersize=7, linestyle="")
+        axes.errorbar(1e3 * each.seconds / each.fields, each.scores["crps"], each.errors["crps"], **style)
         axes.set(xscale="log", xlabel="milliseconds a field, all members")
     row[0].set_ylabel("CRPS (lower is better)")
     return with_legend(figure)

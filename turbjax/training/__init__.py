@@ -3,7 +3,7 @@
 from turbjax.data.augment import Augmentation
 from turbjax.training.diffusion import Objective, train_diffusion
 from turbjax.training.gan import Adversarial, train_gan
-from turbjax.training.models import untrained
+from turbjax.training.models import initial_model
 from turbjax.training.optimiser import Budget, Settings
 
 __all__ = [
@@ -14,5 +14,5 @@ __all__ = [
     "Settings",
     "train_diffusion",
     "train_gan",
-    "untrained",
+    "initial_model",
 ]

@@ -6,7 +6,7 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from turbjax import masks, storage
+from turbjax import masks, spectral, storage
 from turbjax.data.augment import Augmentation
 from turbjax.data.planes import DataSet
 from turbjax.diffusion import denoising_loss, level_at, linear_beta, over_gap
@@ -24,13 +24,16 @@ class Objective:
         gap: The side of the one centred square to learn, or 0 for gaps of every kind.
         unconditional: The share of fields that are denoised whole, which is what RePaint and generation need.
         target: "v", or the paper's "noise".
-        levels: "normal" for log-SNRs from N(−1.5, 4²), or "paper" for its 2,000 linear betas.
+        levels: "normal" for log-SNRs from N(−1.8, 3.3²), or "paper" for its 2,000 linear betas.
+        emphasis: A region that looks z deviations above the mean weighs 1 + `emphasis`·z² times as much. Intense
+            regions are small, but they set the flatness.
     """
 
     gap: int = 0
     unconditional: float = 0.35
     target: str = "v"
     levels: str = "normal"
+    emphasis: float = 0.0
 
     def __post_init__(self) -> None:
         if self.target not in ("v", "noise") or self.levels not in ("normal", "paper"):
@@ -41,7 +44,7 @@ class Objective:
 
 def _draw_log_snr(key: Key, levels: str) -> jax.Array:
     if levels == "normal":
-        return -1.5 + 4 * jax.random.truncated_normal(key, -2.2, 2.6)
+        return -1.8 + 3.3 * jax.random.truncated_normal(key, -2.6, 3.2)
     table = linear_beta(2000, 1e-6, 0.01).log_snr[:-1]
     return jnp.interp(jax.random.uniform(key), jnp.linspace(0, 1, len(table)), table)
 
@@ -64,9 +67,12 @@ def _loss(
         whole = jax.random.bernoulli(for_whole, objective.unconditional)
         context = jax.tree.map(functools.partial(jnp.where, whole), context, jax.lax.stop_gradient(measured))
 
+    def weigh(estimate: Field) -> Field:
+        return (1 + objective.emphasis * jax.nn.relu(spectral.blur(estimate, 2.0)) ** 2) / (1 + objective.emphasis / 2)
+
     denoiser = model.denoiser_given(context, tags, {"dropout": for_dropout})
     level = level_at(_draw_log_snr(for_level, objective.levels))
-    figures["denoising"] = denoising_loss(for_noise, denoiser, clean, context.unknown, level, objective.target)
+    figures["denoising"] = denoising_loss(for_noise, denoiser, clean, context.unknown, level, objective.target, weigh)
     return {"loss": sum(figures.values(), jnp.zeros(())), **figures}
 
 
@@ -79,7 +85,7 @@ def train_diffusion(
     objective: Objective = Objective(),
     augmentation: Augmentation = Augmentation(),
 ) -> Model:
-    """Train `start`, which is `untrained` or a model to fine-tune, and save the result in `workdir`."""
+    """Train `start`, from `initial_model` or `load`, and save the result in `workdir`."""
     if not hasattr(start.network, "denoise"):
         raise UnsuitableModel("a GAN's generator cannot be trained as a diffusion model")
     supports = ("palette",) * (objective.unconditional < 1) + ("repaint", "generate") * (objective.unconditional > 0)

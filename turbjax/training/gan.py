@@ -13,7 +13,6 @@ from turbjax.data.planes import DataSet
 from turbjax.errors import UnsuitableModel
 from turbjax.model import Model
 from turbjax.nn.gan import Discriminator, Generator
-from turbjax.nn.gapnet import GapNet
 from turbjax.training import models
 from turbjax.training.optimiser import Budget, Settings
 from turbjax.types import Field, Key, Tree
@@ -27,16 +26,6 @@ class Adversarial:
     weight: float = 0.1
 
 
-def _generator(model: Model) -> Model:
-    network = model.network
-    if isinstance(network, Generator):
-        return model
-    if not isinstance(network, GapNet):
-        raise UnsuitableModel("a GAN starts from the network generator or gapnet")
-    generator = Generator(network.estimator_widths, network.estimator_depths, network.patch, network.kriging_iterations)
-    return dataclasses.replace(model, network=generator, params={"estimator": model.params["estimator"]})
-
-
 def _loss(
     blank: Model, weight: float, gap: Any, augmentation: Augmentation, params: Tree, key: Key, field: Field
 ) -> dict[str, jax.Array]:
@@ -46,7 +35,7 @@ def _loss(
     fake = model.context(models.hide(real, gap), tags).estimate
 
     def doubt(judge: Tree, plane: Field, verdict: int) -> jax.Array:
-        logits = Discriminator(dtype=parallel.training_dtype()).apply({"params": judge}, plane, gap, model.power)
+        logits: Any = Discriminator(dtype=parallel.training_dtype()).apply({"params": judge}, plane, gap, model.power)
         share = jax.image.resize(gap.astype(float), logits.shape, "linear")
         return jnp.average(jax.nn.softplus(-verdict * logits), weights=share)
 
@@ -66,8 +55,10 @@ def train_gan(
     objective: Adversarial,
     augmentation: Augmentation,
 ) -> Model:
-    """Train a generator, from `untrained` or from a diffusion model's estimator, and save it in `workdir`."""
-    start = dataclasses.replace(_generator(start), supports=("gan",), gap=objective.gap)
+    """Train a generator, from `initial_model`, and save it in `workdir`."""
+    if not isinstance(start.network, Generator):
+        raise UnsuitableModel("a GAN needs the network named generator")
+    start = dataclasses.replace(start, supports=("gan",), gap=objective.gap)
     gap = jnp.asarray(masks.square(objective.gap, (start.shape[0], start.shape[1])))
     judge = jax.jit(Discriminator().init)(jax.random.key(settings.seed), jnp.zeros(start.shape), gap, start.power)
     loss = functools.partial(_loss, models.for_training(start), objective.weight, gap)

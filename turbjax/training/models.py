@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax import traverse_util
 
 from turbjax import parallel, storage
 from turbjax.data.augment import Augmentation, augment
@@ -23,14 +24,40 @@ from turbjax.training.optimiser import Budget, Settings
 from turbjax.types import Field, Key, Mask, Observation, Tree
 
 
-def untrained(data: DataSet, network: Mapping[str, Any], scaling: str = "standard", seed: int = 0) -> Model:
-    """A model with fresh weights, and the data's scaling and spectrum. `network` is `{"name": ..., **settings}`."""
+def initial_model(
+    data: DataSet,
+    network: Mapping[str, Any],
+    *,
+    scaling: str = "standard",
+    non_negative: bool = False,
+    start: Model | None = None,
+    seed: int = 0,
+) -> Model:
+    """A model to train. `network` is `{"name": ..., **settings}`.
+
+    It takes the data's scaling and spectrum, and fresh weights; or those of `start`, wherever that has the same layer.
+    """
     module: Any = registry.build(network)
-    shape, scales = data.train.fields.shape[1:], Scaling.fit(data.train.fields, scaling)
+    shape, scales = data.train.fields.shape[1:], start.scaling if start else Scaling.fit(data.train.fields, scaling)
     if shape[0] % module.stride or shape[1] % module.stride:
         raise InputError(f"this network needs sides that are multiples of {module.stride}, not {shape[:2]}")
-    power = (data.power / np.square(scales.scale)).astype(np.float32)
-    return Model(initialise(jax.random.key(seed), module, shape, power), power, module, scales, shape, supports=())
+    if start and start.shape != shape:
+        raise UnsuitableModel(f"the model to start from is for fields of shape {start.shape}, not {shape}")
+    if non_negative and hasattr(module, "floor") and data.train.fields.min() >= 0:
+        module = module.clone(floor=tuple(scales.standardise(np.zeros(1)).tolist()))
+    power = start.power if start else (data.power / np.square(scales.scale)).astype(np.float32)
+    model = Model(initialise(jax.random.key(seed), module, shape, power), power, module, scales, shape, supports=())
+    return (
+        dataclasses.replace(model, params=_inherit(model.params, start.params), record=start.record) if start else model
+    )
+
+
+def _inherit(fresh: Tree, earlier: Tree) -> Tree:
+    fresh, earlier = traverse_util.flatten_dict(fresh), traverse_util.flatten_dict(earlier)
+    shared = {path: earlier[path] for path in fresh if path in earlier}
+    if not shared or any(leaf.shape != fresh[path].shape for path, leaf in shared.items()):
+        raise UnsuitableModel("the model to start from has layers of other sizes than this network")
+    return traverse_util.unflatten_dict(fresh | shared)
 
 
 def for_training(model: Model) -> Model:
