@@ -49,8 +49,16 @@ def with_noise(scheduler: Any, *keys: Any) -> Any:
     return mock.patch(f"{type(scheduler).__module__}.randn_tensor", side_effect=draws)
 
 
+def on_our_levels(scheduler: Any) -> Any:
+    """Their table of ᾱ is float32, in which 1 − ᾱ keeps only three digits at the last level."""
+    snr = (LEVELS.alpha[:-1].astype(float) / LEVELS.sigma[:-1])[::-1] ** 2
+    np.testing.assert_allclose(scheduler.alphas_cumprod, snr / (1 + snr), rtol=1e-5)
+    scheduler.alphas_cumprod = torch.tensor(snr / (1 + snr))
+    return scheduler
+
+
 def ddpm() -> Comparisons:
-    scheduler = diffusers.DDPMScheduler(**BETAS, clip_sample=False, variance_type="fixed_small")
+    scheduler = on_our_levels(diffusers.DDPMScheduler(**BETAS, clip_sample=False, variance_type="fixed_small"))
     for timestep in (900, 500, 100, 20, 0):
         with with_noise(scheduler, KEY):
             theirs = scheduler.step(predicted_noise(START, timestep), timestep, tensor(START)).prev_sample
@@ -58,7 +66,7 @@ def ddpm() -> Comparisons:
 
 
 def ddim(eta: float) -> Comparisons:
-    scheduler = diffusers.DDIMScheduler(**BETAS, clip_sample=False)
+    scheduler = on_our_levels(diffusers.DDIMScheduler(**BETAS, clip_sample=False))
     scheduler.set_timesteps(20)
     for timestep in scheduler.timesteps:
         with with_noise(scheduler, KEY):

@@ -13,7 +13,9 @@ def _parse(arguments: list[str]) -> list[str]:
     try:
         rest = flags.FLAGS(arguments)
     except (flags.Error, AttributeError, KeyError, TypeError) as error:  # ml-collections raises these for a bad key.
-        raise InputError(" ".join(str(error).split())) from error
+        # It also quotes the whole traceback of an error in a config file, of which the last line is the cause.
+        text = str(error).strip()
+        raise InputError(text.splitlines()[-1] if "Traceback" in text else " ".join(text.split())) from error
     if rest[1:]:
         raise InputError(f"unexpected arguments: {' '.join(rest[1:])}")
     return rest

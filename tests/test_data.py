@@ -77,9 +77,16 @@ def test_turb_rots_planes_keep_their_own_test_set(tmp_path):
     np.testing.assert_array_equal(data.test.fields, test)
 
 
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    """tensorflow-datasets reads the variable once, when it is imported."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TFDS_DATA_DIR", str(folder := tmp_path_factory.mktemp("cache")))
+        yield folder
+
+
 @pytest.mark.parametrize("layout", ["ours", "planes", "volumes", "raw"])
-def test_the_builder_gives_the_same_planes_shifted_without_tensorflow(layout, our_planes, tmp_path, monkeypatch):
-    monkeypatch.setenv("TFDS_DATA_DIR", str(tmp_path / "cache"))
+def test_the_builder_gives_the_same_planes_shifted_without_tensorflow(layout, our_planes, tmp_path, cache):
     source, velocity = our_planes, np.stack([flow(8, n + 1) for n in range(4)])
     if layout == "planes":
         source = write(tmp_path / "a.h5", train=volumes.speed(velocity)[:, 0], test=volumes.speed(velocity)[:, 2])
@@ -98,7 +105,7 @@ def test_the_builder_gives_the_same_planes_shifted_without_tensorflow(layout, ou
         moduli = (np.abs(np.fft.fft2(part.fields, axes=(1, 2), norm="forward")) for part in (one, other))
         np.testing.assert_allclose(*moduli, atol=1e-5)
     assert not np.array_equal(all_planes(built), all_planes(direct))
-    assert list((tmp_path / "cache").rglob("*.array_record*"))
+    assert list(cache.rglob("*.array_record*"))
     assert "tensorflow" not in sys.modules
 
 

@@ -91,7 +91,10 @@ def test_generated_fields_look_like_the_flow(bundled, sample):
 def test_other_units_are_refused(bundled, gappy, change):
     with pytest.raises(UnsuitableModel, match="does not suit"):
         turbjax.fill(change(gappy), bundled)
-    assert np.isfinite(turbjax.fill(change(gappy), bundled, check=False).mean).all()
+
+
+def test_the_check_can_be_turned_off(bundled, gappy):
+    assert np.isfinite(turbjax.fill(gappy / 3, bundled, check=False).mean).all()
 
 
 def test_sound_fields_are_never_refused(bundled, sample):

@@ -7,11 +7,12 @@ from conftest import ROOT, run_python
 
 LAYERS = [
     {"errors", "types", "spectral", "parallel", "storage"},
-    {"nn", "masks", "metrics", "data"},
+    {"nn", "masks", "metrics", "data", "io"},
     {"diffusion"},
     {"model", "training"},
     {"methods"},
     {"api", "labelled", "suitability", "evaluation", "plotting"},
+    {"cli"},
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer}
 SOURCES = {

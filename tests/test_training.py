@@ -121,21 +121,20 @@ def test_diffusion_training_lowers_the_held_out_loss_and_the_model_fills(tmp_pat
     assert np.isfinite(turbjax.fill(gappy, tmp_path / "300", samples=2).mean).all()
 
 
-def test_the_adversary_roughens_a_generator_that_starts_from_a_diffusion_model(tmp_path, toy_data):
-    start = training.initial_model(toy_data, TINY).replace(supports=("palette",))
+def test_a_gan_starts_from_a_diffusion_model_and_its_generator_learns_to_fool(tmp_path, toy_data):
+    start = training.initial_model(toy_data, TINY)
     generator = training.initial_model(
         toy_data, {"name": "generator", "widths": (8,), "depths": (0,)}, start=start, seed=1
     )
     jax.tree.map(np.testing.assert_array_equal, generator.params["estimator"], start.params["estimator"])
-    settings = Settings(rate=0.005, momentum=0.5, batch=16, warmup_steps=1, validation_fields=16)
-    objective = training.Adversarial(gap=8, weight=1.0)
-    gan = training.train_gan(generator, toy_data, tmp_path, Budget(steps=200), settings, objective, Augmentation())
-    before, after = (
-        turbjax.evaluate(methods.reconstructor(methods.estimate, model), toy_data.test, 8).scores
-        for model in (start, gan)
-    )
+    settings, figures = Settings(rate=0.005, momentum=0.5, batch=16, warmup_steps=1, validation_fields=64), []
+    for weight in (0.0, 3.0):
+        arguments = Budget(steps=120), settings, training.Adversarial(8, weight), Augmentation()
+        gan = training.train_gan(generator, toy_data, tmp_path / str(weight), *arguments)
+        figures.append(json.loads(gan.record)["validation"])
     assert (gan.supports, gan.gap) == (("gan",), 8)
-    assert after["grad_jsd"] < before["grad_jsd"] / 2
+    assert figures[0]["discriminator"] < min(0.5, figures[1]["discriminator"])
+    assert figures[0]["error"] < figures[1]["error"]
 
 
 def test_mixed_precision_keeps_float32_weights_and_nearly_the_same_answer(bundled, sample):

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from turbjax.api import Filled, fill, generate
     from turbjax.data.sets import open_data
     from turbjax.evaluation import Evaluation, evaluate
+    from turbjax.io.series import read
     from turbjax.model import Model, load
     from turbjax.types import Observation, Reconstructor
 
@@ -30,6 +31,7 @@ __all__ = [
     "methods",
     "metrics",
     "open_data",
+    "read",
     "training",
 ]
 
@@ -37,6 +39,7 @@ _HOMES = {
     "api": ("Filled", "fill", "generate"),
     "data.sets": ("open_data",),
     "evaluation": ("Evaluation", "evaluate"),
+    "io.series": ("read",),
     "model": ("Model", "load"),
     "types": ("Observation", "Reconstructor"),
 }

@@ -8,9 +8,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from turbjax import labelled, methods, parallel
+from turbjax import labelled, methods
 from turbjax.diffusion import Sampler
-from turbjax.errors import InputError, require_count
+from turbjax.errors import InputError, require_count, require_memory
 from turbjax.methods.catalogue import require_gap
 from turbjax.methods.sampling import require_shape
 from turbjax.model import Model, load
@@ -59,7 +59,8 @@ def fill(
         model: A model, or what `load` takes.
         method: "palette", "repaint", "kriging", or a sampler such as `methods.Palette(steps=32)`.
         samples: How many members to draw for each field.
-        exclude: `(y, x)`, True in cells that are neither used nor filled. They come back as NaN.
+        exclude: `(y, x)`, True in cells that are neither used nor filled. They come back as NaN. An xarray
+            object's coordinate `excluded` counts too.
         check: Refuse fields whose level or roughness is unlike the model's training set.
         chunk: How many members a device works on at once.
     """
@@ -77,7 +78,7 @@ def fill(
 
 def generate(model: Model, count: int = 1, *, seed: int = 0, sampler: Sampler = methods.Unconditional()) -> np.ndarray:
     """New fields from noise alone: `(count, y, x)`, with a last axis if the model has several components."""
-    _require_memory(require_count(count, "count") * int(np.prod(model.shape)))
+    require_memory(24 * require_count(count, "count") * np.prod(model.shape, dtype=float), "generating")
     nothing = Observation(np.zeros((count, *model.shape), np.float32), gap=True)
     fields = methods.reconstructor(sampler, model)(jax.random.key(require_count(seed, "seed", 0)), nothing)[0]
     return fields[..., 0] if model.shape[-1] == 1 else fields
@@ -89,14 +90,6 @@ def _sampler(method: str | Sampler) -> Sampler:
     if method not in SAMPLERS:
         raise InputError(f"unknown method {method!r}; give a sampler, or one of {', '.join(SAMPLERS)}")
     return SAMPLERS[method]
-
-
-def _require_memory(values: int, itemsize: int = 4) -> None:
-    needed, memory = values * (itemsize if itemsize == 4 else itemsize + 4), parallel.host_memory()
-    if needed > memory:
-        raise InputError(
-            f"the result needs {needed / 1e9:.0f} GB, and this machine has {memory / 1e9:.0f}; fill in parts"
-        )
 
 
 def _numbers(fields: Any) -> np.ndarray:
@@ -114,7 +107,7 @@ def _fill(
 ) -> tuple[np.ndarray, ...]:
     fields = _numbers(fields)
     batch = as_batch(fields)
-    _require_memory(batch.size * (members + 5), batch.itemsize)
+    require_memory(batch.size * ((members + 3) * (batch.itemsize + 4) + 16), "this fill")
     observation = Observation(batch, excluded=False if exclude is None else exclude)
     require_shape(model, observation)
     require_gap(model, observation.unknown[observation.gap.any((1, 2))])

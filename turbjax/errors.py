@@ -11,6 +11,14 @@ class UnsuitableModel(InputError):  # noqa: N818
     """The model was not made for these fields, or for this sampler."""
 
 
+def require_memory(needed: float, job: str) -> None:
+    """Refuse a job that needs more bytes than the machine has, before it allocates them."""
+    import psutil  # `turbjax --help` imports this module.
+
+    if needed > (memory := psutil.virtual_memory().total):
+        raise InputError(f"{job} needs {needed / 1e9:,.0f} GB, and this machine has {memory / 1e9:.0f}; work in parts")
+
+
 def require_count(value: object, name: str, least: int = 1, most: int = 2**31 - 1) -> int:
     """Return `value` if it is a whole number from `least` to `most`."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:

@@ -1,11 +1,13 @@
 """Carrying xarray's labels round a computation on plain arrays."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from turbjax.errors import InputError
+from turbjax.types import as_mask
 
 MEMBER = "sample"
 
@@ -36,9 +38,26 @@ def through(run: Callable[[np.ndarray, Any], tuple[np.ndarray, ...]], fields: An
     if not arrays or any(set(array.dims) != set(arrays[0].dims) for array in arrays) or MEMBER in arrays[0].dims:
         raise InputError(f"the variables must all have the same dimensions, and none named {MEMBER!r}")
     order = _order(arrays[0])
+    # An axis that runs backwards is a mirror too.
+    indexes = arrays[0].indexes
+    falling = {
+        name: slice(None, None, -1)
+        for name in order
+        if str(name).lower() in ("y", "x") and name in indexes and indexes[name].is_monotonic_decreasing
+    }
+    arrays = [array.isel(falling) for array in arrays]
     values = [array.transpose(*order).values for array in arrays]
-    if isinstance(exclude, xarray.DataArray):
-        exclude = exclude.transpose(*_order(exclude)).values
+    plane = order[:2] if len(order) == 2 else order[1:3]
+    if exclude is not None and not isinstance(exclude, xarray.DataArray):
+        exclude = xarray.DataArray(
+            as_mask(exclude, (1, *(fields.sizes[name] for name in plane)), "exclude")[0], dims=plane
+        )
+    masks = [
+        mask.isel(falling, missing_dims="ignore")
+        for mask in (exclude, fields.coords.get("excluded"))
+        if mask is not None
+    ]
+    exclude = functools.reduce(np.logical_or, (mask.transpose(*_order(mask)).values for mask in masks), False)
     stacked = values[0] if len(values) == 1 else np.stack(values, -1).reshape(-1, *values[0].shape[-2:], len(values))
 
     def label(result: np.ndarray, leading: tuple[str, ...]) -> Any:
@@ -49,6 +68,7 @@ def through(run: Callable[[np.ndarray, Any], tuple[np.ndarray, ...]], fields: An
             )
             for part, array in zip(parts, arrays, strict=True)
         ]
+        labelled = [array.isel(falling) for array in labelled]
         if isinstance(fields, xarray.Dataset):
             return fields.assign({array.name: array for array in labelled})
         return labelled[0]

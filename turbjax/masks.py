@@ -14,7 +14,8 @@ Shape = tuple[int, int]
 def square(side: int, shape: Shape = (64, 64)) -> np.ndarray:
     """The paper's gap: a centred square that leaves something measured."""
     side = require_count(side, "the side of the gap", most=min(shape) - 1)
-    return np.asarray(_centred(side, shape))
+    with jax.ensure_compile_time_eval():
+        return np.asarray(_centred(side, shape))
 
 
 def _box(corner: jax.Array, sides: jax.Array, shape: Shape) -> Mask:

@@ -8,7 +8,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-import psutil
 
 from turbjax.types import Tree
 
@@ -26,10 +25,6 @@ def one_device_per_core() -> None:
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def host_memory() -> int:
-    return int(psutil.virtual_memory().total)
 
 
 def device_count() -> int:

@@ -3,10 +3,11 @@
 import contextlib
 import json
 import os
+import re
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,7 +15,6 @@ import filelock
 import numpy as np
 
 from turbjax.errors import InputError
-from turbjax.types import Tree
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -32,6 +32,11 @@ def atomic(path: PathLike) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def in_numeric_order(files: Iterable[Path]) -> list[Path]:
+    """Sorted so that 10 follows 9."""
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(30), str(file).casefold()))
 
 
 def write_text(path: PathLike, text: str) -> None:
@@ -94,10 +99,10 @@ class Checkpoints:
         )
         self._manager = ocp.CheckpointManager(Path(directory).absolute(), options=options)
 
-    def save(self, step: int, state: Tree) -> None:
+    def save(self, step: int, state: Any) -> None:
         self._manager.save(step, args=self._args.StandardSave(state))
 
-    def restore(self, like: Tree) -> Tree | None:
+    def restore(self, like: Any) -> Any:
         """The latest state, shaped as `like`, or None if there is none."""
         step = self._manager.latest_step()
         return None if step is None else self._manager.restore(step, args=self._args.StandardRestore(like))

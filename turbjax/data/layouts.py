@@ -9,6 +9,7 @@ import numpy as np
 
 from turbjax.data import volumes
 from turbjax.errors import InputError
+from turbjax.storage import in_numeric_order
 
 PARTS = ("train", "validation", "test")
 VALIDATION_SHARE = 0.06
@@ -33,7 +34,7 @@ def files(path: Path) -> list[Path]:
     found = [path] if path.is_file() else [file for file in path.iterdir() if _is_data(file.name.lower())]
     if not found:
         raise InputError(f"{path} holds no train*.npy, test*.npy or velo_<n>.h5 files")
-    return sorted(found, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), file.name.lower()))
+    return in_numeric_order(found)
 
 
 def _is_data(name: str) -> bool:

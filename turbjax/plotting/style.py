@@ -37,9 +37,13 @@ def label(method: str) -> str:
     return METHODS[method][0] if method in METHODS else method
 
 
+def plain(text: str) -> str:
+    """A user's text, safe from Matplotlib's reading of dollar signs as mathematics."""
+    return text.replace("$", r"\$")
+
+
 def plain_label(method: str) -> str:
-    """The label, safe from Matplotlib's reading of dollar signs as mathematics."""
-    return label(method).replace("$", r"\$")
+    return plain(label(method))
 
 
 def line(method: str, markers: bool = False) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class Adversarial:
     """The generator minimises its squared error in the centred `gap`, plus `weight` times the adversarial loss."""
 
     gap: int = 40
-    weight: float = 0.1
+    weight: float = 0.2
 
 
 def _loss(
