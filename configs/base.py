@@ -10,7 +10,7 @@ from turbjax.training import Augmentation, Budget, Objective, Settings
 
 
 def base(
-    method: str, gap: str | None, *, members: int = 8, fields: int = 256, model: str = "", **options: Any
+    method: str, gap: str | None, *, members: int = 8, fields: int = 128, model: str = "", **options: Any
 ) -> ConfigDict:
     """The config of `method` with its `options`. `gap` is the text after the colon in `--config=file.py:24`."""
     if gap is not None and not gap.strip().isdecimal():
@@ -49,6 +49,6 @@ def fine_tuned(config: ConfigDict, name: str, trained: str) -> ConfigDict:
     """Make `config` that of method `name`, whose model `trained` starts from the bundled one."""
     config.name = name
     config.train.update(name=trained, start="rotating")
-    config.train.settings.rate = 6e-4
+    config.train.settings.update(rate=3e-4, warmup_steps=10)
     config.model = f"runs/models/{trained}"
     return config

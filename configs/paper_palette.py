@@ -10,13 +10,14 @@ from turbjax.training import Augmentation, Settings
 
 def get_config(gap: str | None = None) -> ConfigDict:
     config = as_in_paper(palette.get_config(gap), "paper_palette", "paper-palette-{gap}")
+    config.options.scatter = 0.0
     config.train.objective.update(gap=config.get_ref("gap"), unconditional=0.0)
     return config
 
 
 def as_in_paper(config: ConfigDict, name: str, trained: str) -> ConfigDict:
     config.update(name=name, model=f"runs/models/{trained}", members=1, fields=20480)
-    config.options.update(steps=1000, spacing="linear_beta", solver="ddim", eta=1.0, clamp=True)
+    config.options.update(steps=1000, spacing="linear_beta", solver="ddim", eta=1.0, guidance=0.0, clamp=True)
     config.train.update(name=trained, scaling="range")
     config.train.network = ConfigDict({"name": "paper", "width": 64, "multipliers": (1, 2, 4, 8)})
     config.train.budget.minutes = 24 * 60.0

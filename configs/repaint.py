@@ -9,4 +9,4 @@ from turbjax.methods import RePaint
 
 
 def get_config(gap: str | None = None) -> ConfigDict:
-    return with_training(base("repaint", gap, members=1, fields=128, model="rotating", **dataclasses.asdict(RePaint())))
+    return with_training(base("repaint", gap, members=1, model="rotating", **dataclasses.asdict(RePaint())))

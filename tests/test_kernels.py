@@ -121,6 +121,11 @@ def test_extremes_survive_unless_the_clamp_is_asked_for():
     assert diffusion.sample(KEY, diffusion.ddim(diffusion.clamp(wide)), levels, (32, 32, 1)).max() == 1
 
 
+def test_guidance_leans_away_from_the_weak_denoiser_at_high_noise_only():
+    guided = diffusion.guide(lambda x, level: 3 * x, lambda x, level: x, strength=0.5, until=1.0)
+    assert [float(guided(1.0, diffusion.level_at(log_snr))) for log_snr in (0.0, 2.0)] == [4, 3]
+
+
 def test_the_loss_counts_the_gap_alone():
     level, clean = diffusion.level_at(1.0), jnp.asarray(TRUTH[0])
     off = functools.partial(

@@ -21,7 +21,10 @@ def test_a_model_comes_back_whole(tmp_path, bundled):
 def test_a_model_of_format_1_gives_the_samples_that_it_did():
     stored = np.load(FIXTURE / "expected.npz")
     out = turbjax.fill(
-        stored["fields"], FIXTURE, method=turbjax.methods.Palette(4, eta=0.0, first=-6, last=4), samples=2
+        stored["fields"],
+        FIXTURE,
+        method=turbjax.methods.Palette(4, eta=0.0, guidance=0.0, first=-6, last=4, scatter=0.0),
+        samples=2,
     )
     np.testing.assert_allclose(out.samples, stored["samples"], atol=2e-3)
 

@@ -14,7 +14,7 @@ from turbjax.data.augment import TAGS
 from turbjax.diffusion import Denoiser
 from turbjax.errors import InputError, UnsuitableModel
 from turbjax.nn import registry
-from turbjax.nn.gapnet import Context, blank_context
+from turbjax.nn.gapnet import Context, blank_context, wiener_change
 from turbjax.types import Observation, Tree
 
 FORMAT_VERSION = 1
@@ -94,6 +94,10 @@ class Model:
         return lambda x, level: self.network.apply(
             {"params": self.params}, x, *level, context, self.power, jnp.asarray(tags), method="denoise", rngs=rngs
         )
+
+    def linear_denoiser(self, context: Context) -> Denoiser:
+        """The denoiser that knows only the spectrum and the context's estimate."""
+        return lambda x, level: context.estimate + wiener_change(x, level.alpha, level.sigma, context, self.power)
 
     def require(self, use: str) -> None:
         if use not in self.supports:

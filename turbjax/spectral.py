@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from turbjax.types import Field, Mask
+from turbjax.types import Field, Key, Mask
 
 
 def transform(field: Field) -> jax.Array:
@@ -25,6 +25,11 @@ def blur(field: Field, width: float | jax.Array) -> Field:
     """Convolve with a Gaussian whose deviation is `width` cells."""
     frequency2 = jnp.fft.fftfreq(field.shape[-3])[:, None, None] ** 2 + jnp.fft.rfftfreq(field.shape[-2])[:, None] ** 2
     return convolve(field, jnp.exp(-2 * (jnp.pi * width) ** 2 * frequency2))
+
+
+def random_field(key: Key, power: jax.Array, shape: tuple[int, ...]) -> Field:
+    """A Gaussian field of zero mean and spectrum `power`."""
+    return convolve(jax.random.normal(key, shape), jnp.sqrt(power))
 
 
 def mean_power(fields: np.ndarray, quarter_turns: bool = False) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Diffusion as pure functions. docs/samplers.md shows how they compose."""
 
 from turbjax.diffusion.conditioning import palette, repaint, with_jumps
-from turbjax.diffusion.denoisers import Denoiser, clamp
+from turbjax.diffusion.denoisers import Denoiser, clamp, guide
 from turbjax.diffusion.driver import Sampler, draw, sample, trajectory
 from turbjax.diffusion.forward import noise, renoise
 from turbjax.diffusion.kernels import Kernel, State, ddim, ddpm, dpm_solver, reverse_step
@@ -33,6 +33,7 @@ __all__ = [
     "evaluations",
     "even_log_snr",
     "from_log_snr",
+    "guide",
     "level_at",
     "linear_beta",
     "noise",

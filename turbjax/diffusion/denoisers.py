@@ -14,3 +14,17 @@ Denoiser: TypeAlias = Callable[[Field, Level], Field]
 def clamp(denoiser: Denoiser, low: float = -1.0, high: float = 1.0) -> Denoiser:
     """Clip the estimate, as the authors do. It cuts off extreme events, so no default uses it."""
     return lambda x, level: jnp.clip(denoiser(x, level), low, high)
+
+
+def guide(denoiser: Denoiser, weak: Denoiser, strength: float, until: float) -> Denoiser:
+    """Lean away from a `weak` denoiser while the log-SNR is below `until`: D + strength·(D − weak).
+
+    A small network learns only part of what separates the truth from the weak one. This is the autoguidance of
+    Karras et al. (2024).
+    """
+
+    def guided(x: Field, level: Level) -> Field:
+        clean = denoiser(x, level)
+        return clean + jnp.where(level.log_snr < until, strength, 0) * (clean - weak(x, level))
+
+    return guided

@@ -32,7 +32,7 @@ def write(path: Path, filled: Any, settings: Mapping[str, Any]) -> None:
             filled.gap[name]
             .astype(np.int8)
             .drop_attrs(deep=False)
-            .assign_attrs(flag_values=np.int8([0, 1]), flag_meanings="not_filled filled")
+            .assign_attrs(flag_values=np.arange(2, dtype=np.int8), flag_meanings="not_filled filled")
         )
         parts = filled.std[name], filled.samples[name], flag
         data.update({name + suffix: part for suffix, part in zip(OUTPUT_SUFFIXES, parts, strict=True)})

@@ -129,7 +129,7 @@ def _grid_lines(positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _on_grid(columns: dict[str, Variable]) -> dict[str, Variable]:
-    axes = {name: columns.pop(name) for name in ("time", "y", "x") if name in columns}
+    axes: dict[str, Variable] = {name: columns.pop(name) for name in ("time", "y", "x") if name in columns}
     for name, axis in axes.items():
         if not (finite := np.isfinite(axis.load())).all():
             raise InputError(f"row {finite.argmin() + 1} of its numbers has no {name}")

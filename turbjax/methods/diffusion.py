@@ -1,14 +1,17 @@
 """The built-in samplers: each composes a schedule, a denoiser and a kernel."""
 
 import dataclasses
-import math
 
-from turbjax import diffusion
-from turbjax.diffusion import Denoiser, Kernel, Schedule
+import jax
+
+from turbjax import diffusion, spectral
+from turbjax.diffusion import Kernel, Schedule
 from turbjax.errors import InputError
 from turbjax.model import Model
+from turbjax.nn.gapnet import Context
 from turbjax.types import Field, Key, Observation
 
+GUIDED_UNTIL = 2.0
 SOLVERS = {"dpm_solver": diffusion.dpm_solver, "ddim": diffusion.ddim}
 
 
@@ -20,6 +23,8 @@ class Unconditional:
         solver: "dpm_solver" or "ddim".
         eta: From 0, deterministic, to 1. The paper's ancestral step is "ddim" at 1.
         spacing: "log_snr" for levels even from `first` to `last`, or "linear_beta" for the paper's.
+        guidance: How far to lean away from the linear denoiser, while structures form. It restores the sharpness of
+            cyclones' eyes, and with it the flatness.
         clamp: Clip estimates to [−1, 1] as the authors do, for models with their scaling.
     """
 
@@ -27,8 +32,9 @@ class Unconditional:
     solver: str = "dpm_solver"
     eta: float = 0.0
     spacing: str = "log_snr"
-    first: float = -9.0
-    last: float = 6.5
+    first: float = -10.0
+    last: float = 7.5
+    guidance: float = 0.11
     clamp: bool = False
 
     def __post_init__(self) -> None:
@@ -45,39 +51,60 @@ class Unconditional:
             return diffusion.linear_beta(self.steps)
         return diffusion.even_log_snr(self.steps, self.first, self.last)
 
-    def kernel(self, denoiser: Denoiser) -> Kernel:
+    def kernel(self, model: Model, context: Context) -> Kernel:
+        denoiser = model.denoiser_given(context)
+        if self.guidance:
+            denoiser = diffusion.guide(denoiser, model.linear_denoiser(context), self.guidance, GUIDED_UNTIL)
         return SOLVERS[self.solver](diffusion.clamp(denoiser) if self.clamp else denoiser, self.eta)
 
     def __call__(self, key: Key, model: Model, observation: Observation) -> Field:
         model.require("generate")
-        return diffusion.sample(key, self.kernel(model.denoiser()), self.levels(), model.shape)
+        return diffusion.sample(key, self.kernel(model, model.context()), self.levels(), model.shape)
 
 
 @dataclasses.dataclass(frozen=True)
 class Palette(Unconditional):
-    """Denoise the gap alone, with a network that sees the clean measurements."""
+    """Denoise the gap alone, with a network that sees the clean measurements.
+
+    Attributes:
+        scatter: Members start from the expected field, plus this many times a random field of the flow's spectrum.
+            Only its largest scales outlast the first level's noise. It calibrates the spread.
+    """
+
+    steps: int = 12
+    first: float = -7.5
+    scatter: float = 1.4
 
     def __call__(self, key: Key, model: Model, observation: Observation) -> Field:
         model.require("palette")
         context = model.context(observation)
-        kernel = diffusion.palette(self.kernel(model.denoiser_given(context)), observation)
-        return diffusion.sample(key, kernel, self.levels(), model.shape, context.estimate)
+        kernel = diffusion.palette(self.kernel(model, context), observation)
+        for_start, for_steps = jax.random.split(key)
+        start = context.estimate + self.scatter * spectral.random_field(for_start, model.power, model.shape)
+        return diffusion.sample(for_steps, kernel, self.levels(), model.shape, start)
 
 
 @dataclasses.dataclass(frozen=True)
 class RePaint(Unconditional):
-    """Steer the unconditional model, passing every `jump` steps `repeats` times while the log-SNR is below `until`."""
+    """Steer the unconditional model, passing every `jump` steps `repeats` times while the log-SNR is below `until`.
 
-    steps: int = 24
+    The first level's noise is added to the kriged field. That spares the noisiest levels, which would need the most
+    passes; on the paper's schedule nothing of it is left.
+    """
+
+    steps: int = 20
     eta: float = 1.0
-    jump: int = 3
-    repeats: int = 4
-    until: float = math.inf
+    first: float = -3.7
+    guidance: float = 0.1
+    jump: int = 2
+    repeats: int = 11
+    until: float = -0.5
 
     def levels(self) -> Schedule:
         return diffusion.resample(super().levels(), self.jump, self.repeats, self.until)
 
     def __call__(self, key: Key, model: Model, observation: Observation) -> Field:
         model.require("repaint")
-        kernel = diffusion.repaint(self.kernel(model.denoiser()), observation)
-        return diffusion.sample(key, kernel, self.levels(), model.shape)
+        kernel = diffusion.repaint(self.kernel(model, model.context()), observation)
+        start = spectral.krige(observation.values, observation.unknown, model.power, iterations=12)
+        return diffusion.sample(key, kernel, self.levels(), model.shape, start)

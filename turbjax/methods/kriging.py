@@ -35,5 +35,5 @@ def kriging(key: Key, prior: Gaussian, observation: Observation) -> Field:
 
 def kriging_member(key: Key, prior: Gaussian, observation: Observation) -> Field:
     """Conditional simulation: a random field of the right spectrum, plus the kriging of its misfit."""
-    field = spectral.convolve(jax.random.normal(key, prior.shape), jnp.sqrt(prior.power))
+    field = spectral.random_field(key, prior.power, prior.shape)
     return field + spectral.krige(observation.values - field, observation.unknown, prior.power, MOST_ITERATIONS)

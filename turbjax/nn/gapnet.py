@@ -31,6 +31,14 @@ def blank_context(shape: tuple[int, ...]) -> Context:
     return Context(jnp.zeros(shape), jnp.zeros(shape), jnp.ones(shape[:-1], bool))
 
 
+def wiener_change(x: Field, alpha: Any, sigma: Any, context: Context, power: jax.Array) -> Field:
+    """What `x` adds to the context's estimate, if the rest of the field is Gaussian with spectrum `power`."""
+    inside = context.unknown[..., None]
+    return inside * spectral.convolve(
+        inside * (x - alpha * context.estimate), alpha * power / (alpha**2 * power + sigma**2)
+    )
+
+
 def _pair(field: Field, rows: int, columns: int) -> Field:
     """The sum of each cell's two neighbours at this offset and the opposite one."""
     return jnp.roll(field, (rows, columns), (0, 1)) + jnp.roll(field, (-rows, -columns), (0, 1))
@@ -125,9 +133,8 @@ class GapNet(nn.Module):
         """The expected clean field. Only the unknown cells of `x` are read."""
         inside = context.unknown[..., None]
         variance = alpha**2 * power + sigma**2
-        surprise = spectral.transform(inside * (x - alpha * context.estimate))
-        wiener = inside * spectral.invert(surprise * (alpha * power / variance), x.shape)
-        white = spectral.invert((surprise + alpha * spectral.transform(context.estimate)) * variance**-0.5, x.shape)
+        wiener = wiener_change(x, alpha, sigma, context, power)
+        white = spectral.convolve(jnp.where(inside, x, alpha * context.estimate), variance**-0.5)
 
         # Small scales are nearly Gaussian, with a strength and direction that vary from place to place. The products
         # measure those, and the U-Net answers with a gain for each stencil in each cell.

@@ -13,7 +13,7 @@ def _title(variable: xarray.DataArray) -> str:
 
 
 def first_frame(data: xarray.Dataset, outlying: np.ndarray, missing: np.ndarray) -> Figure:
-    """Each variable with its gaps in white, excluded cells in grey and outliers ringed; and how often each cell is missing."""
+    """Each variable, with gaps white, excluded cells grey and outliers ringed; and how often each cell is missing."""
     figure, (row,) = grid(1, len(data) + 1, (4.2, 3.2), sharex=True, sharey=True)
     x, y, excluded = (
         data["x"],

@@ -45,11 +45,19 @@ def initial_model(
         raise UnsuitableModel(f"the model to start from is for fields of shape {start.shape}, not {shape}")
     if non_negative and hasattr(module, "floor") and data.train.fields.min() >= 0:
         module = module.clone(floor=tuple(scales.standardise(np.zeros(1)).tolist()))
-    power = start.power if start else (data.power / np.square(scales.scale)).astype(np.float32)
+    power = start.power if start else _power(data, scales)
     model = Model(initialise(jax.random.key(seed), module, shape, power), power, module, scales, shape, supports=())
     return (
         dataclasses.replace(model, params=_inherit(model.params, start.params), record=start.record) if start else model
     )
+
+
+def _power(data: DataSet, scales: Scaling) -> np.ndarray:
+    """The standardised fields' spectrum, with whatever mean the scaling leaves them."""
+    power = (data.power / np.square(scales.scale)).astype(np.float32)
+    mean = scales.standardise(data.train.fields.mean((0, 1, 2), dtype=float))
+    power[0, 0] += mean**2 * np.prod(data.train.fields.shape[1:3])
+    return power
 
 
 def _inherit(fresh: Tree, earlier: Tree) -> Tree:
