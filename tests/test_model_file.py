@@ -6,7 +6,7 @@ import pytest
 from conftest import ROOT
 
 import turbjax
-from turbjax import InputError, storage
+from turbjax import InputError, diffusion, storage
 from turbjax.data.sets import SAMPLE
 from turbjax.model import FORMAT_VERSION, locate
 
@@ -18,14 +18,15 @@ def test_a_model_comes_back_whole(tmp_path, bundled):
     jax.tree.map(np.testing.assert_array_equal, turbjax.load(tmp_path), bundled)
 
 
+def plain_sampler(key, model, observation):
+    kernel = diffusion.palette(diffusion.dpm_solver(model.denoiser(observation)), observation)
+    start = model.context(observation).estimate
+    return diffusion.sample(key, kernel, diffusion.even_log_snr(4, -6, 4), model.shape, start)
+
+
 def test_a_model_of_format_1_gives_the_samples_that_it_did():
     stored = np.load(FIXTURE / "expected.npz")
-    out = turbjax.fill(
-        stored["fields"],
-        FIXTURE,
-        method=turbjax.methods.Palette(4, eta=0.0, guidance=0.0, first=-6, last=4, scatter=0.0),
-        samples=2,
-    )
+    out = turbjax.fill(stored["fields"], FIXTURE, method=plain_sampler, samples=2)
     np.testing.assert_allclose(out.samples, stored["samples"], atol=2e-3)
 
 

@@ -71,7 +71,7 @@ class Palette(Unconditional):
             Only its largest scales outlast the first level's noise. It calibrates the spread.
     """
 
-    steps: int = 12
+    steps: int = 14
     first: float = -7.5
     scatter: float = 1.4
 
