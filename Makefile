@@ -26,6 +26,7 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+benchmark: FIELDS := $(or $(FIELDS),64)
 benchmark: $(READY)
 	$(SWEEP) --workdir="$${WORKDIR:-runs/benchmark}"
 

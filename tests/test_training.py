@@ -12,6 +12,7 @@ import turbjax
 from turbjax import InputError, methods, storage, training
 from turbjax.data.augment import augment
 from turbjax.data.planes import Planes
+from turbjax.suitability import require_suitable
 from turbjax.training import Augmentation, Budget, Settings, loop, monitor
 
 SETTINGS = Settings(rate=0.05, batch=6, warmup_steps=1, validation_fields=6, weight_decay=0.0)
@@ -135,6 +136,15 @@ def test_a_gan_starts_from_a_diffusion_model_and_its_generator_learns_to_fool(tm
     assert (gan.supports, gan.gap) == (("gan",), 8)
     assert figures[0]["discriminator"] < min(0.5, figures[1]["discriminator"])
     assert figures[0]["error"] < figures[1]["error"]
+
+
+def test_a_model_on_the_papers_scaling_accepts_its_own_data(sample):
+    network = {"name": "generator", "widths": (8,), "depths": (0,)}
+    model = training.initial_model(sample, network, scaling="range")
+    require_suitable(model, turbjax.Observation(sample.validation.fields, turbjax.masks.square(40)))
+    assert model.power[0, 0, 0] / 64**2 == pytest.approx(
+        model.scaling.standardise(sample.train.fields).mean() ** 2, rel=0.01
+    )
 
 
 def test_mixed_precision_keeps_float32_weights_and_nearly_the_same_answer(bundled, sample):

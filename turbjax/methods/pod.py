@@ -1,20 +1,39 @@
 """Gappy and extended POD for one fixed gap, learned from shifted training planes and regularised on validation ones."""
 
+import dataclasses
+import functools
+import zlib
 from collections.abc import Iterable
 
 import numpy as np
 import scipy.linalg
 
-from turbjax.data.planes import DataSet, shifted
-from turbjax.errors import UnsuitableModel
+from turbjax.data.planes import DataSet, Planes, shifted
+from turbjax.errors import UnsuitableModel, require_count
 from turbjax.types import Key, Observation, Reconstructor
 
 VALIDATION_PLANES = 1024
 
 
-def _covariance(data: DataSet, planes: int) -> tuple[np.ndarray, np.ndarray]:
+@dataclasses.dataclass(frozen=True)
+class _Training:
+    """Shifted training planes, told apart by a checksum, so that a sweep computes what all gaps share only once."""
+
+    planes: Planes = dataclasses.field(compare=False)
+    count: int
+    checksum: int
+
+    @classmethod
+    def of(cls, data: DataSet, count: int) -> "_Training":
+        return cls(
+            data.train, require_count(count, "planes", 2), zlib.crc32(np.ascontiguousarray(data.train.fields).data)
+        )
+
+
+@functools.lru_cache(maxsize=1)
+def _covariance(training: _Training) -> tuple[np.ndarray, np.ndarray]:
     """The mean of the flattened fields, and their covariance in units of its mean diagonal."""
-    rows = shifted(data.train, np.arange(planes), seed=0).fields.reshape(planes, -1)
+    rows = shifted(training.planes, np.arange(training.count), seed=0).fields.reshape(training.count, -1)
     mean = rows.mean(0, dtype=float).astype(rows.dtype)
     rows -= mean
     rows /= np.abs(rows).max()
@@ -22,8 +41,10 @@ def _covariance(data: DataSet, planes: int) -> tuple[np.ndarray, np.ndarray]:
     return mean, covariance / covariance.diagonal().mean()
 
 
-def _leading_modes(covariance: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Energies and modes, by subspace iteration: a full eigendecomposition takes ten times as long."""
+@functools.lru_cache(maxsize=1)
+def _leading_modes(training: _Training, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Energies and modes, by subspace iteration, which spares a full eigendecomposition."""
+    covariance = _covariance(training)[1]
     size = len(covariance)
     basis = np.random.default_rng(0).standard_normal((size, min(size, count + count // 4)), covariance.dtype)
     for _ in range(3):
@@ -58,8 +79,8 @@ def _best(data: DataSet, gap: np.ndarray, mean: np.ndarray, candidates: Iterable
 
 def gappy_pod(data: DataSet, gap: np.ndarray, planes: int = 16384, modes: int = 1024) -> Reconstructor:
     """Fit the leading modes to the measured cells, penalising each coefficient by the inverse of its mode's energy."""
-    mean, covariance = _covariance(data, planes)
-    energies, basis = _leading_modes(covariance, modes)
+    training = _Training.of(data, planes)
+    mean, (energies, basis) = _covariance(training)[0], _leading_modes(training, require_count(modes, "modes"))
     hidden, scaled = _cells(data, gap), basis * np.sqrt(energies)
 
     def candidates() -> Iterable[list[np.ndarray]]:
@@ -75,7 +96,7 @@ def gappy_pod(data: DataSet, gap: np.ndarray, planes: int = 16384, modes: int = 
 
 def extended_pod(data: DataSet, gap: np.ndarray, planes: int = 16384) -> Reconstructor:
     """Ridge regression of the gap on the measured cells."""
-    mean, covariance = _covariance(data, planes)
+    mean, covariance = _covariance(_Training.of(data, planes))
     hidden = _cells(data, gap)
     seen, cross = covariance[np.ix_(~hidden, ~hidden)], covariance[np.ix_(~hidden, hidden)]
     ridged = (seen + penalty * np.eye(len(seen), dtype=seen.dtype) for penalty in (0.003, 0.03, 0.1, 0.3, 1))
