@@ -27,7 +27,10 @@ def process(model: Model, data: DataSet) -> Figure:
     kernel = diffusion.dpm_solver(model.denoiser(), eta=1.0)
     backward = np.asarray(diffusion.trajectory(backward_key, kernel, levels, model.shape))[shown - 1]
     log_snrs = np.asarray(levels.log_snr)[shown]
-    return pictures.process({"forward →": np.stack(forward)[..., 0], "← backward": backward[..., 0]}, log_snrs)
+    return pictures.process(
+        {"forward\n(read rightward)": np.stack(forward)[..., 0], "backward\n(read leftward)": backward[..., 0]},
+        log_snrs,
+    )
 
 
 def all_figures(study: Study, data: DataSet, models: dict[str, Model]) -> Iterator[tuple[str, str, Figure]]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from turbjax.evaluation import Evaluation
 from turbjax.plotting.style import QUANTITY, TRUTH, Study, grid, line, with_legend
@@ -29,6 +30,8 @@ def scores_against_gap(study: Study, prefix: str = "") -> Figure:
     names = {"mse": r"MSE / $\sigma_p \sigma_t$", "nmse": r"MSE / $\sigma_t^2$", "jsd": "JS divergence"}
     for axes, (score, name) in zip(row, names.items(), strict=True):
         for method, series in _by_method(study).items():
+            if (method, score) == ("shuffled", "jsd"):
+                continue  # Its values are the truth's own, in another order.
             values, errors = np.transpose(
                 [(e.scores[prefix + score], e.errors[prefix + score]) for e in series.values()]
             )
@@ -72,6 +75,8 @@ def error_densities(study: Study, prefix: str = "") -> Figure:
             **line(method),
         )
         axes.set_xlabel(rf"$\Delta$, one field's squared error in ${QUANTITY[prefix]}$")
+        axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+        axes.xaxis.set_major_formatter("{x:g}")
     row[0].set_ylabel(r"PDF of $\log_{10} \Delta$")
     return with_legend(figure)
 

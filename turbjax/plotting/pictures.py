@@ -10,7 +10,7 @@ from turbjax import metrics
 from turbjax.evaluation import Evaluation
 from turbjax.plotting.style import QUANTITY, Study, grid, line, plain_label
 
-PANEL = (1.55, 1.6)
+PANEL = (1.55, 1.35)
 
 
 def _show(axes: Axes, plane: np.ndarray, gap: np.ndarray | None = None, **scale: Any) -> Any:
@@ -71,6 +71,7 @@ def ensembles(study: Study, method: str) -> Figure:
         row[4].bar(range(len(ranks)), ranks, color=line(method)["color"])
         row[4].axhline(1 / len(ranks), color="black", linestyle=":")
         row[4].set(xlabel="rank of the truth", ylabel="share of cells")
+        row[4].locator_params("x", integer=True)
     titles = "Truth", f"{plain_label(method)}: mean", "Spread", "Error of the mean", "Ranks, all fields"
     for axes, title in zip(panels[0], titles, strict=True):
         axes.set_title(title, fontsize=10)
