@@ -46,7 +46,10 @@ def evaluate(config: ConfigDict, data: DataSet, workdir: Path) -> None:
 
 def main() -> None:
     config = CONFIG.value
-    data = turbjax.open_data(config.data.path, config.data.builder)
+    velocity = "train" in config and config.train.augmentation.vector
+    if velocity and MODE.value != "train":
+        raise turbjax.InputError("a model of the velocity is scored by python -m experiments.vector")
+    data = turbjax.open_data(config.data.path, config.data.builder, velocity)
     if MODE.value == "train":
         train.run(config, data, Path(WORKDIR.value or f"runs/models/{train.model_name(config)}"))
     else:

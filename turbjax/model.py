@@ -30,15 +30,20 @@ class Scaling(NamedTuple):
 
     @classmethod
     def fit(cls, fields: np.ndarray, kind: str = "standard") -> "Scaling":
-        """To zero mean and unit variance or, with `kind="range"`, to [−1, 1] as in the paper."""
+        """"standard" gives zero mean and unit variance, and "range" the paper's [−1, 1].
+
+        "vector" gives u and v no offset and one scale, so that they can still be turned into each other.
+        """
         cells = fields.reshape(-1, fields.shape[-1])
-        if kind == "standard":
+        if kind in ("standard", "vector"):
             offset, scale = cells.mean(0, dtype=float), cells.std(0, dtype=float)
+            if kind == "vector":
+                offset[:2], scale[:2] = 0, np.sqrt(np.mean(offset[:2] ** 2 + scale[:2] ** 2))
         elif kind == "range":
             low, high = cells.min(0).astype(float), cells.max(0).astype(float)
             offset, scale = (high + low) / 2, (high - low) / 2
         else:
-            raise InputError(f"unknown scaling {kind!r}; choose from standard, range")
+            raise InputError(f"unknown scaling {kind!r}; choose from standard, range, vector")
         if not (scale > 0).all():
             raise InputError("the training fields must be finite, and not constant")
         return cls(tuple(offset.tolist()), tuple(scale.tolist()))

@@ -32,17 +32,19 @@ def random_field(key: Key, power: jax.Array, shape: tuple[int, ...]) -> Field:
     return convolve(jax.random.normal(key, shape), jnp.sqrt(power))
 
 
-def mean_power(fields: np.ndarray, quarter_turns: bool = False) -> np.ndarray:
+def mean_power(fields: np.ndarray, quarter_turns: bool = False, vector: bool = False) -> np.ndarray:
     """The mean power of each mode of `(n, y, x, component)` fields, scaled so that unit white noise has 1.
 
-    These are the eigenvalues of the covariance, if the fields are homogeneous and have zero mean.
+    These are the eigenvalues of the covariance, if the fields are homogeneous and have zero mean. If `vector`,
+    the first two components are u and v, which a quarter turn exchanges.
     """
     parts = np.array_split(fields, -(-len(fields) // 256))
     power = np.sum([(np.abs(np.fft.fft2(part, axes=(1, 2), norm="ortho")) ** 2).sum(0) for part in parts], 0) / len(
         fields
     )
     if quarter_turns:
-        power = (power + np.roll(np.rot90(power), 1, axis=0)) / 2
+        turned = np.roll(np.rot90(power), 1, axis=0)
+        power = (power + (turned[..., [1, 0, *range(2, power.shape[-1])]] if vector else turned)) / 2
     # The floor keeps the inverse covariance finite on band-limited data.
     return np.maximum(power, 1e-7 * power.max())[:, : fields.shape[2] // 2 + 1].astype(np.float32)
 

@@ -20,7 +20,10 @@ PLANES_PER_SNAPSHOT = 128
 
 
 class Run(NamedTuple):
-    """Snapshots in order of time. `read` gives the speed in one, `(level, y, x, 1)`. `use` is train, test or both."""
+    """Snapshots in order of time. `use` is train, test or both.
+
+    `read` gives one as `(level, y, x, component)`: u, v and w where the layout says which is which, or else the speed.
+    """
 
     use: str
     length: int
@@ -51,7 +54,7 @@ def _numpy_run(file: Path, use: str) -> Run:
     array = np.load(file, mmap_mode="r")
     if not isinstance(array, np.ndarray) or array.ndim != 5 or array.shape[-1] != 3:
         raise InputError("expected one array of (snapshot, level, y, x, 3) velocities")
-    return Run(use, len(array), lambda number: volumes.speed(array[number]))
+    return Run(use, len(array), array.__getitem__)
 
 
 def _volume_run(use: str, length: int, velocity: Callable[[int], np.ndarray]) -> Run:
@@ -109,8 +112,8 @@ def _parts(run: Run) -> list[str]:
     return ["train"] * (rest - held_out) + ["validation"] * held_out + ["test"] * tested
 
 
-def snapshots(path: Path, part: str) -> Iterator[tuple[int, np.ndarray]]:
-    """The number and the planes of speed of each snapshot in one of `PARTS`."""
+def snapshots(path: Path, part: str, velocity: bool = False) -> Iterator[tuple[int, np.ndarray]]:
+    """The number and the planes, of speed or `velocity`, of each snapshot in one of `PARTS`."""
     try:
         plan = [(run, number, name) for run in _runs(path) for number, name in enumerate(_parts(run))]
         if missing := [name for name in PARTS if name not in {entry[2] for entry in plan}]:
@@ -118,6 +121,9 @@ def snapshots(path: Path, part: str) -> Iterator[tuple[int, np.ndarray]]:
         for overall, (run, number, name) in enumerate(plan):
             if name == part:
                 planes = np.ascontiguousarray(run.read(number), np.float32)
+                if velocity and planes.shape[-1] != 3:
+                    raise InputError("only the speed can be taken from this layout")
+                planes = planes if velocity or planes.shape[-1] == 1 else volumes.speed(planes)
                 if not np.isfinite(planes).all():
                     raise InputError(f"snapshot {number} is not finite everywhere, and complete fields are needed")
                 yield overall, planes

@@ -15,11 +15,14 @@ SAMPLE_VERSION = 1
 BUILDER = "rotating_planes"
 
 
-def open_data(path: storage.PathLike = "", builder: str = "") -> DataSet:
+def open_data(path: storage.PathLike = "", builder: str = "", velocity: bool = False) -> DataSet:
     """Planes of speed: the bundled sample, or those at `path` in a layout of docs/data.md.
 
-    With `builder="rotating_planes"`, tensorflow-datasets prepares the files once and keeps the result.
+    With `builder="rotating_planes"`, tensorflow-datasets prepares the files once and keeps the result. With
+    `velocity`, planes of our own simulation keep their three components.
     """
+    if velocity and (builder or not path):
+        raise InputError("the bundled sample and the builder hold only the speed; name a simulation's files")
     if builder not in ("", BUILDER):
         raise InputError(f"unknown builder {builder!r}; the only one is {BUILDER}")
     if not path:
@@ -30,15 +33,16 @@ def open_data(path: storage.PathLike = "", builder: str = "") -> DataSet:
 
         train, validation, test = prepared(path)
     else:
-        train, validation, test = (_read_part(path, part) for part in PARTS)
+        train, validation, test = (_read_part(path, part, velocity) for part in PARTS)
     if not train.fields.shape[1:] == validation.fields.shape[1:] == test.fields.shape[1:]:
         raise InputError(f"the planes in {path} differ in shape")
-    centred = train.fields - train.fields.mean(dtype=float).astype(np.float32)
-    return DataSet(train, validation, test, spectral.mean_power(centred, centred.shape[1] == centred.shape[2]))
+    centred = train.fields - train.fields.mean((0, 1, 2), dtype=float).astype(np.float32)
+    return DataSet(train, validation, test, spectral.mean_power(centred, centred.shape[1] == centred.shape[2], velocity))
 
 
-def _read_part(path: Path, part: str) -> Planes:
-    snapshots = [Planes(planes, np.full(len(planes), number)) for number, planes in layouts.snapshots(path, part)]
+def _read_part(path: Path, part: str, velocity: bool) -> Planes:
+    found = layouts.snapshots(path, part, velocity)
+    snapshots = [Planes(planes, np.full(len(planes), number)) for number, planes in found]
     if len({snapshot.fields.shape[1:] for snapshot in snapshots}) > 1:
         raise InputError(f"the planes in {path} differ in shape")
     return Planes.join(snapshots)

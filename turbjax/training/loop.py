@@ -112,8 +112,15 @@ def _claim(workdir: Path, task: Task, settings: Settings, budget: Budget) -> Non
         return
     earlier = json.loads(file.read_text(encoding="utf-8"))
     storage.require_version(file, earlier.pop("version"), CHECKPOINT_VERSION)
-    if changed := [key for key in earlier if run.get(key) != earlier[key]]:
+    if changed := [key for key in earlier if not _agrees(earlier[key], run.get(key))]:
         raise InputError(f"{workdir} holds a run with other {', '.join(changed)}; train in another directory")
+
+
+def _agrees(earlier: Any, now: Any) -> bool:
+    """A setting that the earlier release lacked is no disagreement."""
+    if isinstance(earlier, dict) and isinstance(now, dict):
+        return all(_agrees(value, now.get(key)) for key, value in earlier.items())
+    return earlier == now
 
 
 def _batch(fields: np.ndarray) -> Tree:

@@ -102,7 +102,7 @@ def fit(
     task = Task(
         {"model": start.params, "helpers": helpers or {}},
         functools.partial(loss, augmentation),
-        functools.partial(loss, Augmentation(augmentation.quarter_turns)),
+        functools.partial(loss, Augmentation(augmentation.quarter_turns, vector=augmentation.vector)),
         start.scaling.standardise(data.train.fields),
         start.scaling.standardise(data.validation.fields),
         {"network": registry.describe(start.network), "start": weights if earlier else None, **recipe},
