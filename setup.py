@@ -36,6 +36,6 @@ setup(
     ],
     extras_require={
         "dev": ["mypy", "pytest", "ruff"],
-        "peers": ["diffusers", "torch"],
+        "peers": ["diffusers", "exponax", "scikit-image", "torch"],
     },
 )

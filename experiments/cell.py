@@ -39,8 +39,12 @@ def evaluate(config: ConfigDict, data: DataSet) -> Evaluation:
     gap = masks.square(config.gap, data.test.fields.shape[1:3])
     model = turbjax.load(for_gap(config.model, config)) if config.model else None
     if model is not None:
+        if model.base:
+            raise InputError(
+                f"{config.model} was trained on gappy data; the experiments need a model of periodic planes"
+            )
         some = turbjax.Observation(shifted(data.test, np.arange(64), 0).fields, gap)
-        require_shape(model, some)
+        require_shape(model, some.values)
         if config.check:
             require_suitable(model, some)
     job = methods.Job(gap, require_count(config.members, "members"), model)

@@ -6,13 +6,13 @@ import graphlib
 from conftest import ROOT, run_python
 
 LAYERS = [
-    {"errors", "types", "spectral", "parallel", "storage"},
-    {"nn", "masks", "metrics", "data", "io"},
+    {"errors", "types", "spectral", "parallel", "storage", "series", "tiles"},
+    {"nn", "masks", "metrics", "data", "io", "dns", "classical", "holdout"},
     {"diffusion"},
-    {"model", "training"},
+    {"model", "residual", "training"},
     {"methods"},
-    {"api", "labelled", "suitability", "evaluation", "plotting"},
-    {"cli"},
+    {"api", "gappy", "intake", "auto", "labelled", "suitability", "evaluation", "plotting"},
+    {"cli", "__main__"},
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer}
 SOURCES = {

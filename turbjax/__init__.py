@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 from turbjax.errors import InputError, UnsuitableModel
 
 if TYPE_CHECKING:
-    from turbjax import diffusion, masks, methods, metrics, training
-    from turbjax.api import Filled, fill, generate
+    from turbjax import diffusion, dns, masks, methods, metrics, training
+    from turbjax.api import Filled, fill, generate, train
     from turbjax.data.sets import open_data
+    from turbjax.dns import simulate
     from turbjax.evaluation import Evaluation, evaluate
     from turbjax.io.series import read
     from turbjax.model import Model, load
@@ -23,6 +24,7 @@ __all__ = [
     "Reconstructor",
     "UnsuitableModel",
     "diffusion",
+    "dns",
     "evaluate",
     "fill",
     "generate",
@@ -32,12 +34,15 @@ __all__ = [
     "metrics",
     "open_data",
     "read",
+    "simulate",
+    "train",
     "training",
 ]
 
 _HOMES = {
-    "api": ("Filled", "fill", "generate"),
+    "api": ("Filled", "fill", "generate", "train"),
     "data.sets": ("open_data",),
+    "dns": ("simulate",),
     "evaluation": ("Evaluation", "evaluate"),
     "io.series": ("read",),
     "model": ("Model", "load"),

@@ -1,22 +1,22 @@
-"""Filling gaps from Python."""
+"""Filling gaps, and learning to, from Python."""
 
 import dataclasses
-import functools
-import sys
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
-from turbjax import labelled, methods
+from turbjax import gappy, labelled, methods
+from turbjax.auto.report import Report
 from turbjax.diffusion import Sampler
-from turbjax.errors import InputError, require_count, require_memory
+from turbjax.errors import InputError, UnsuitableModel, require_count, require_memory
 from turbjax.methods.catalogue import require_gap
 from turbjax.methods.sampling import require_shape
 from turbjax.model import Model, load
 from turbjax.storage import PathLike
-from turbjax.suitability import require_suitable
-from turbjax.types import Observation, as_batch
+from turbjax.suitability import require_skill, require_suitable
+from turbjax.types import Observation, as_batch, as_mask
 
 SAMPLERS: dict[str, Sampler] = {
     "palette": methods.Palette(),
@@ -31,24 +31,33 @@ class Filled:
 
     Attributes:
         samples: The members, on a new leading axis.
-        std: Their unbiased standard deviation: zero where measured, and NaN in the gap of a single member.
+        mean: The expected field. For a model of periodic planes, it is the members' average.
+        std: Its expected error, and zero where measured. For such a model, it is the members' unbiased standard
+            deviation, which is NaN in the gap of a single member.
         gap: True where a value was filled in.
+        report: The scores on hidden cells and the expected error, unless such a model filled it or it had no gap.
     """
 
     samples: Any
     mean: Any
     std: Any
     gap: Any
+    report: Report | None = None
 
 
 def fill(
     fields: Any,
     model: Model | PathLike | None = None,
     *,
-    method: str | Sampler = "palette",
+    method: str | Sampler = "auto",
     samples: int = 8,
     seed: int = 0,
     exclude: Any = None,
+    minutes: float = 5.0,
+    times: Any = None,
+    periodic: bool | str = False,
+    symmetries: Sequence[str] = (),
+    fill_unseen: bool = False,
     check: bool = True,
     chunk: int | None = None,
 ) -> Filled:
@@ -56,40 +65,90 @@ def fill(
 
     Args:
         fields: `(y, x)`, `(n, y, x)` or `(n, y, x, component)`, in physical units. xarray in gives xarray out.
-        model: A model, or what `load` takes.
-        method: "palette", "repaint", "kriging", or a sampler such as `methods.Palette(steps=32)`.
+        model: A model, or what `load` takes. Without one, the fill is learnt from the fields themselves.
+        method: With a model: "palette", which "auto" means, "repaint", "kriging", or a sampler. Without: "auto", or
+            one of its candidates.
         samples: How many members to draw for each field.
         exclude: `(y, x)`, True in cells that are neither used nor filled. They come back as NaN. An xarray
             object's coordinate `excluded` counts too.
-        check: Refuse fields whose level or roughness is unlike the model's training set.
-        chunk: How many members a device works on at once.
+        minutes: Without a model, the most time for fitting and choosing.
+        times: Each frame's time, if the steps are uneven. An xarray object brings its own.
+        periodic: True, or the axes that wrap round, as in "x".
+        symmetries: Those of "mirror_x", "mirror_y" and "quarter_turns" that leave the statistics unchanged.
+        fill_unseen: Fill even what a long series never shows, which is otherwise taken for land.
+        check: Refuse a model that does not suit the fields.
+        chunk: How many members a device works on at once, for a model of periodic planes.
     """
-    if model is None:
-        raise InputError("fill needs a model: pass model=turbjax.load() for the bundled one")
-    model = model if isinstance(model, Model) else load(model)
-    sampler, samples = _sampler(method), require_count(samples, "samples")
-    key = jax.random.key(require_count(seed, "seed", 0))
-    run = functools.partial(_fill, key, methods.reconstructor(sampler, model, samples, chunk), model, samples, check)
-    # Whoever holds an xarray object has imported xarray, which is too slow to import for everyone else.
-    if "xarray" in sys.modules and labelled.is_labelled(fields):
-        return Filled(*labelled.through(run, fields, exclude))
-    return Filled(*run(fields, exclude))
+    model = model if model is None or isinstance(model, Model) else load(model)
+    samples, seed = require_count(samples, "samples"), require_count(seed, "seed", 0)
+    method, minutes = _method(method, model), gappy.require_minutes(minutes)
+    plain, record = _record(fields, exclude, times, periodic, symmetries, fill_unseen)
+    batch, report = record.batch, None
+    require_memory(batch.size * ((samples + 3) * (batch.itemsize + 4) + 16), "this fill")
+    if model is not None:
+        require_shape(model, batch)
+    if model is not None and not model.base:
+        parts = _sample(
+            record, model, SAMPLERS[method] if isinstance(method, str) else method, samples, seed, check, chunk
+        )
+    elif (np.isnan(batch).any(-1) & ~record.excluded).any():
+        *parts, report = gappy.fill(record, model, str(method), samples, seed, minutes, check)
+    else:
+        whole = np.where(record.excluded[..., None], np.nan, batch)
+        parts = [np.repeat(whole[None], samples, 0), whole, np.abs(0 * whole), np.zeros(batch.shape, bool)]
+    members, mean, std, gap = parts
+    mean, std, gap = (plain.label(part.reshape(plain.values.shape)) for part in (mean, std, gap))
+    return Filled(plain.label(members.reshape(samples, *plain.values.shape), labelled.MEMBER), mean, std, gap, report)
+
+
+def train(
+    fields: Any,
+    workdir: PathLike | None = None,
+    *,
+    minutes: float = 30.0,
+    steps: int | None = None,
+    seed: int = 0,
+    exclude: Any = None,
+    times: Any = None,
+    periodic: bool | str = False,
+    symmetries: Sequence[str] = (),
+) -> Model:
+    """Learn to fill fields like these, of which none need be complete. It stops early once validation stalls.
+
+    Args:
+        workdir: Where to keep the model and its checkpoints. The same call resumes a run that was stopped.
+        steps: A budget in steps instead of `minutes`, which makes the run repeatable.
+
+    The other arguments are as for `fill`.
+    """
+    steps = 0 if steps is None else require_count(steps, "steps")
+    minutes, seed = gappy.require_minutes(minutes), require_count(seed, "seed", 0)
+    return gappy.train(_record(fields, exclude, times, periodic, symmetries)[1], workdir, minutes, steps, seed)
 
 
 def generate(model: Model, count: int = 1, *, seed: int = 0, sampler: Sampler = methods.Unconditional()) -> np.ndarray:
     """New fields from noise alone: `(count, y, x)`, with a last axis if the model has several components."""
+    model.require("generate")
     require_memory(24 * require_count(count, "count") * np.prod(model.shape, dtype=float), "generating")
     nothing = Observation(np.zeros((count, *model.shape), np.float32), gap=True)
     fields = methods.reconstructor(sampler, model)(jax.random.key(require_count(seed, "seed", 0)), nothing)[0]
     return fields[..., 0] if model.shape[-1] == 1 else fields
 
 
-def _sampler(method: str | Sampler) -> Sampler:
-    if callable(method):
-        return method
-    if method not in SAMPLERS:
-        raise InputError(f"unknown method {method!r}; give a sampler, or one of {', '.join(SAMPLERS)}")
-    return SAMPLERS[method]
+def _method(method: str | Sampler, model: Model | None) -> str | Sampler:
+    if model is not None and not model.base:
+        method = "palette" if method == "auto" else method
+        if not callable(method) and method not in SAMPLERS:
+            raise InputError(
+                f"unknown method {method!r} for this model; give a sampler, or one of {', '.join(SAMPLERS)}"
+            )
+    elif model is not None and method not in ("auto", "palette"):
+        raise UnsuitableModel(f"a model that was trained on gappy data serves only palette, not {method!r}")
+    elif model is None and method not in gappy.METHODS:
+        raise InputError(
+            f"the method {method!r} needs a model, or is unknown; without one, choose from {', '.join(gappy.METHODS)}"
+        )
+    return method
 
 
 def _numbers(fields: Any) -> np.ndarray:
@@ -102,23 +161,35 @@ def _numbers(fields: Any) -> np.ndarray:
     return np.ma.filled(array if array.dtype.kind == "f" else array.astype(float), np.nan)
 
 
-def _fill(
-    key: jax.Array, reconstruct: Any, model: Model, members: int, check: bool, fields: Any, exclude: Any
-) -> tuple[np.ndarray, ...]:
-    fields = _numbers(fields)
-    batch = as_batch(fields)
-    require_memory(batch.size * ((members + 3) * (batch.itemsize + 4) + 16), "this fill")
-    observation = Observation(batch, excluded=False if exclude is None else exclude)
-    require_shape(model, observation)
-    require_gap(model, observation.unknown[observation.gap.any((1, 2))])
-    if (np.isinf(batch) & ~observation.excluded[..., None]).any():
+def _record(
+    fields: Any, exclude: Any, times: Any, periodic: bool | str, symmetries: Sequence[str], settled: bool = False
+) -> tuple[labelled.Plain, gappy.Record]:
+    plain = labelled.plain(fields, exclude) if labelled.is_labelled(fields) else labelled.Plain(fields, exclude)
+    plain = plain._replace(values=_numbers(plain.values))
+    batch = as_batch(plain.values)
+    excluded = as_mask(False if plain.exclude is None else plain.exclude, batch.shape[:3], "exclude")
+    if (np.isinf(batch).any(-1) & ~excluded).any():
         raise InputError("the fields hold infinities; mark a gap with NaN")
-    if observation.unknown.all():
+    if (np.isnan(batch).any(-1) | excluded).all():
         raise InputError("no cell is measured; to draw fields from nothing, use turbjax.generate")
-    if check:
-        require_suitable(model, observation)
+    vector = batch.shape[-1] > 1 and plain.names[:2] in ((), ("u", "v"))
+    times, settled = plain.times if times is None else times, settled or plain.exclude is not None
+    return plain, gappy.Record(
+        batch, excluded, settled, times, periodic or plain.periodic, gappy.declared(symmetries), vector
+    )
 
-    samples = reconstruct(key, observation)
+
+def _sample(
+    record: gappy.Record, model: Model, sampler: Sampler, members: int, seed: int, check: bool, chunk: int | None
+) -> list[np.ndarray]:
+    """The members, mean, deviation and filled cells, from a model of periodic planes."""
+    batch, observation = record.batch, Observation(record.batch, excluded=record.excluded)
+    require_gap(model, observation.unknown[observation.gap.any((1, 2))])
+    if check and observation.gap.any():
+        require_suitable(model, observation)
+        require_skill(model, observation)
+
+    samples = methods.reconstructor(sampler, model, members, chunk)(jax.random.key(seed), observation)
     # A cell with one NaN component is a gap to the model, but its other components are still measurements.
     gap = np.isnan(batch) & ~observation.excluded[..., None]
     np.copyto(samples, batch, where=~gap & observation.gap[..., None])
@@ -126,4 +197,4 @@ def _fill(
     for row in np.flatnonzero(gap.any((1, 2, 3))):
         values = samples[:, row][:, gap[row]].astype(float)
         mean[row][gap[row]], std[row][gap[row]] = values.mean(0), values.std(0, ddof=1) if members > 1 else np.nan
-    return samples.reshape(members, *fields.shape), *(part.reshape(fields.shape) for part in (mean, std, gap))
+    return [samples, mean, std, gap]

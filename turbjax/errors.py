@@ -11,6 +11,10 @@ class UnsuitableModel(InputError):  # noqa: N818
     """The model was not made for these fields, or for this sampler."""
 
 
+class LeftUnfilled(UserWarning):
+    """Cells that were never measured were taken for land."""
+
+
 def require_memory(needed: float, job: str) -> None:
     """Refuse a job that needs more bytes than the machine has, before it allocates them."""
     import psutil  # `turbjax --help` imports this module.

@@ -1,8 +1,9 @@
 """Carrying xarray's labels round a computation on plain arrays."""
 
 import functools
+import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,9 @@ MEMBER = "sample"
 
 
 def is_labelled(fields: Any) -> bool:
-    import xarray
-
-    return isinstance(fields, xarray.DataArray | xarray.Dataset)
+    # Whoever holds an xarray object has imported xarray, which is too slow to import for everyone else.
+    xarray = sys.modules.get("xarray")
+    return xarray is not None and isinstance(fields, xarray.DataArray | xarray.Dataset)
 
 
 def _order(array: Any) -> tuple[str, ...]:
@@ -27,11 +28,23 @@ def _order(array: Any) -> tuple[str, ...]:
     return (*others[:1], names["y"], names["x"], *others[1:])
 
 
-def through(run: Callable[[np.ndarray, Any], tuple[np.ndarray, ...]], fields: Any, exclude: Any) -> list[Any]:
-    """Call `run(values, exclude)` and label its results as `fields`. The first has a leading axis of members.
+class Plain(NamedTuple):
+    """An xarray object as plain arrays, with y and x rising. The variables of a Dataset are the components.
 
-    The variables of a Dataset are the components.
+    Attributes:
+        exclude: The user's mask and the object's own, or None if neither says anything.
+        label: Gives a result the object's labels, after the names of any leading axes.
     """
+
+    values: np.ndarray
+    exclude: Any
+    times: Any = None
+    names: tuple[str, ...] = ()
+    periodic: str = ""
+    label: Callable[..., Any] = lambda result, *leading: result
+
+
+def plain(fields: Any, exclude: Any) -> Plain:
     import xarray
 
     arrays = list(fields.data_vars.values()) if isinstance(fields, xarray.Dataset) else [fields]
@@ -47,20 +60,17 @@ def through(run: Callable[[np.ndarray, Any], tuple[np.ndarray, ...]], fields: An
     }
     arrays = [array.isel(falling) for array in arrays]
     values = [array.transpose(*order).values for array in arrays]
+    declared, own = exclude is not None, fields.coords.get("excluded")
     plane = order[:2] if len(order) == 2 else order[1:3]
     if exclude is not None and not isinstance(exclude, xarray.DataArray):
         exclude = xarray.DataArray(
             as_mask(exclude, (1, *(fields.sizes[name] for name in plane)), "exclude")[0], dims=plane
         )
-    masks = [
-        mask.isel(falling, missing_dims="ignore")
-        for mask in (exclude, fields.coords.get("excluded"))
-        if mask is not None
-    ]
+    masks = [mask.isel(falling, missing_dims="ignore") for mask in (exclude, own) if mask is not None]
     exclude = functools.reduce(np.logical_or, (mask.transpose(*_order(mask)).values for mask in masks), False)
     stacked = values[0] if len(values) == 1 else np.stack(values, -1).reshape(-1, *values[0].shape[-2:], len(values))
 
-    def label(result: np.ndarray, leading: tuple[str, ...]) -> Any:
+    def label(result: np.ndarray, *leading: str) -> Any:
         parts = np.moveaxis(result.reshape(*result.shape[: len(leading)], *values[0].shape, len(arrays)), -1, 0)
         labelled = [
             xarray.DataArray(part, array.coords, leading + order, array.name, dict(array.attrs)).transpose(
@@ -73,5 +83,9 @@ def through(run: Callable[[np.ndarray, Any], tuple[np.ndarray, ...]], fields: An
             return fields.assign({array.name: array for array in labelled})
         return labelled[0]
 
-    samples, *others = run(stacked, exclude)
-    return [label(samples, (MEMBER,)), *(label(other, ()) for other in others)]
+    clock = indexes.get(order[0]) if len(order) > 2 else None
+    # Dates in a model's calendar are objects, which only count as they come.
+    times = clock.values if clock is not None and clock.dtype.kind in "fiuMm" else None
+    names = tuple(str(array.name) for array in arrays) if len(arrays) > 1 else ()
+    periodic = "yx" * (str(fields.attrs.get("periodic")) in ("yx", "xy"))
+    return Plain(stacked, exclude if declared or np.any(exclude) else None, times, names, periodic, label)

@@ -30,7 +30,7 @@ class Scaling(NamedTuple):
 
     @classmethod
     def fit(cls, fields: np.ndarray, kind: str = "standard") -> "Scaling":
-        """"standard" gives zero mean and unit variance, and "range" the paper's [−1, 1].
+        """ "standard" gives zero mean and unit variance, and "range" the paper's [−1, 1].
 
         "vector" gives u and v no offset and one scale, so that they can still be turned into each other.
         """
@@ -38,7 +38,7 @@ class Scaling(NamedTuple):
         if kind in ("standard", "vector"):
             offset, scale = cells.mean(0, dtype=float), cells.std(0, dtype=float)
             if kind == "vector":
-                offset[:2], scale[:2] = 0, np.sqrt(np.mean(offset[:2] ** 2 + scale[:2] ** 2))
+                offset[:2], scale[:2] = cls.for_vector(offset, scale)
         elif kind == "range":
             low, high = cells.min(0).astype(float), cells.max(0).astype(float)
             offset, scale = (high + low) / 2, (high - low) / 2
@@ -47,6 +47,10 @@ class Scaling(NamedTuple):
         if not (scale > 0).all():
             raise InputError("the training fields must be finite, and not constant")
         return cls(tuple(offset.tolist()), tuple(scale.tolist()))
+
+    @staticmethod
+    def for_vector(mean: np.ndarray, deviation: np.ndarray) -> tuple[float, float]:
+        return 0.0, np.sqrt(np.mean(mean[:2] ** 2 + deviation[:2] ** 2))
 
     def standardise(self, fields: np.ndarray) -> np.ndarray:
         return ((fields - np.array(self.offset)) / self.scale).astype(np.float32)
@@ -61,10 +65,11 @@ class Model:
 
     Attributes:
         power: The mean spectrum of the standardised training fields, as `spectral.mean_power` gives it.
-        shape: `(y, x, component)` of the periodic fields that it fills.
+        shape: `(y, x, component)` of the periodic fields that it fills, or `(component,)` if it fills any grid.
         supports: Which of "palette", "repaint", "generate" and "gan" it was trained for.
         gap: The side of the one centred square that it was trained for, or None for gaps of any shape.
         record: JSON that tells how it was trained.
+        base: For a model of any grid, which has no `power`: the arrays of `residual.Base`, whose error it learnt.
     """
 
     params: Tree
@@ -75,16 +80,28 @@ class Model:
     supports: tuple[str, ...] = struct.field(pytree_node=False)
     gap: int | None = struct.field(pytree_node=False, default=None)
     record: str = struct.field(pytree_node=False, default="{}")
+    base: Any = None
 
     def __repr__(self) -> str:
-        return f"Model({self.size:,} parameters, for fields of shape {self.shape}; supports {', '.join(self.supports)})"
+        fields = f"any grid of {self.shape[0]} components" if self.base else f"fields of shape {self.shape}"
+        return f"Model({self.size:,} parameters, for {fields}; supports {', '.join(self.supports)})"
 
     @property
     def size(self) -> int:
         return sum(leaf.size for leaf in jax.tree.leaves(self.params))
 
+    @property
+    def steps(self) -> int:
+        """How long it was trained, with the models that it started from."""
+        record, steps = json.loads(self.record), 0
+        while record:
+            record, steps = record.get("start"), steps + record.get("steps", 0)
+        return steps
+
     def context(self, observation: Observation | None = None, tags: Any = (0.0,) * TAGS) -> Context:
         """What the network makes of one standardised observation. Its `estimate` is the expected field."""
+        if self.base:
+            raise UnsuitableModel("a model that was trained on gappy data serves only turbjax.fill's default method")
         if observation is None:
             return blank_context(self.shape)
         arguments = (observation.values, observation.unknown, self.power, jnp.asarray(tags))
@@ -117,7 +134,8 @@ class Model:
             "gap": self.gap,
             "record": json.loads(self.record),
         }
-        arrays = traverse_util.flatten_dict({"params": self.params, "power": self.power}, sep="/")
+        prior = {"base": self.base} if self.base else {"power": self.power}
+        arrays = traverse_util.flatten_dict({"params": self.params, **prior}, sep="/")
         storage.write_archive(Path(directory) / FILE_NAME, "model", FORMAT_VERSION, facts, arrays)
 
 
@@ -150,6 +168,7 @@ def load(name: storage.PathLike = "rotating") -> Model:
     try:
         model = Model(
             **traverse_util.unflatten_dict(arrays, sep="/"),
+            **({"power": None} if len(facts["shape"]) == 1 else {}),
             network=registry.build(facts["network"]),
             scaling=Scaling(tuple(facts["scaling"]["offset"]), tuple(facts["scaling"]["scale"])),
             shape=tuple(facts["shape"]),

@@ -1,8 +1,10 @@
 """All that knows about devices."""
 
+import collections
+import concurrent.futures
 import functools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import jax
@@ -69,6 +71,21 @@ def data_parallel(step: Callable[..., Tree]) -> Callable[..., Tree]:
     return jax.pmap(step, _AXIS, in_axes=(0, 0, None))
 
 
+def side_by_side(work: Callable[..., Tree], count: int) -> Callable[..., Tree]:
+    """Compile `work(*own, shared)` for `count` independent jobs, on as many devices as can have equal parts."""
+    devices = max(number for number in range(1, device_count() + 1) if count % number == 0)
+    each = jax.vmap(lambda own, shared: work(*own, shared), (0, None))
+    if devices == 1:
+        return jax.jit(lambda *arguments: each(arguments[:-1], arguments[-1]))
+    spread = jax.pmap(each, in_axes=(0, None))
+
+    def run(*arguments: Tree) -> Tree:
+        own = jax.tree.map(lambda leaf: np.reshape(np.asarray(leaf), (devices, -1, *leaf.shape[1:])), arguments[:-1])
+        return jax.tree.map(lambda leaf: np.asarray(leaf).reshape(count, *leaf.shape[2:]), spread(own, arguments[-1]))
+
+    return run
+
+
 @functools.lru_cache(maxsize=32)
 def _compiled(function: Callable[[Tree, Tree], Tree]) -> Callable[[Tree, Tree], Tree]:
     return jax.pmap(jax.vmap(function, in_axes=(None, 0)), _AXIS)
@@ -99,3 +116,14 @@ def map_chunks(
         if following < count:
             running = start(following)  # The devices work on while the host stores the previous results.
         yield numbers, np.asarray(results).reshape(size, *results.shape[2:])[: len(numbers)]
+
+
+def on_threads(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+    """`map` on all cores, for work that NumPy and SciPy do outside Python. Few results wait in memory."""
+    with concurrent.futures.ThreadPoolExecutor(_cores()) as pool:
+        running: collections.deque = collections.deque()
+        for item in items:
+            running.append(pool.submit(work, item))
+            if len(running) > 2 * _cores():
+                yield running.popleft().result()
+        yield from (future.result() for future in running)

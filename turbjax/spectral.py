@@ -1,5 +1,7 @@
 """Fourier tools for periodic fields, `(..., y, x, component)`."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -30,6 +32,13 @@ def blur(field: Field, width: float | jax.Array) -> Field:
 def random_field(key: Key, power: jax.Array, shape: tuple[int, ...]) -> Field:
     """A Gaussian field of zero mean and spectrum `power`."""
     return convolve(jax.random.normal(key, shape), jnp.sqrt(power))
+
+
+def matern(shape: tuple[int, ...], length: Any, slope: Any) -> Any:
+    """The spectrum (1 + length²·k²)^−slope of unit variance, `(y, x // 2 + 1, component)`, in NumPy or JAX."""
+    rows, columns = (2 - 2 * np.cos(2 * np.pi * np.fft.fftfreq(size)).astype(np.float32) for size in shape[:2])
+    power = (1 + length**2 * (rows[:, None] + columns)[..., None]) ** -slope
+    return (power / power.mean((0, 1)))[:, : shape[1] // 2 + 1]
 
 
 def mean_power(fields: np.ndarray, quarter_turns: bool = False, vector: bool = False) -> np.ndarray:

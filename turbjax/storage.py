@@ -4,6 +4,8 @@ import contextlib
 import json
 import os
 import re
+import signal
+import threading
 import uuid
 import zipfile
 import zlib
@@ -60,11 +62,39 @@ def exclusive(directory: PathLike) -> Iterator[None]:
         yield
 
 
-def write_archive(path: PathLike, kind: str, version: int, facts: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
+@contextlib.contextmanager
+def deferred_signals() -> Iterator[list[int]]:
+    """Collect Ctrl-C and SIGTERM in a list, and deliver them only once the block has saved its work."""
+    caught: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in numbers}
+    try:
+        yield caught
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    if caught:
+        signal.raise_signal(caught[0])
+
+
+def disagreements(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
+    """The stored settings that differ from those asked for. One that an earlier release lacked cannot."""
+    changed = []
+    for name, value in earlier.items():
+        if isinstance(value, dict) and isinstance(now.get(name), dict):
+            changed += [f"{name}.{inner}" for inner in disagreements(value, now[name])]
+        elif value != now.get(name):
+            changed.append(name)
+    return changed
+
+
+def write_archive(
+    path: PathLike, kind: str, version: int, facts: Mapping[str, Any], arrays: Mapping[str, Any], compress: bool = True
+) -> None:
     """Write arrays and JSON `facts` to one `.npz` file, marked as this `kind` and `version`."""
     header = json.dumps({"kind": kind, "version": version, **facts})
     with atomic(path) as scratch:
-        np.savez_compressed(scratch, header=header, **arrays)
+        (np.savez_compressed if compress else np.savez)(scratch, header=header, **arrays)
 
 
 def read_archive(path: PathLike, kind: str, version: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -1,45 +1,47 @@
 """`turbjax fill`."""
 
+import warnings
 from argparse import Namespace
 from pathlib import Path
 
-import numpy as np
-import xarray
-
 from turbjax import api, parallel
-from turbjax.cli import reading_options
-from turbjax.errors import InputError
+from turbjax.cli import inputs
+from turbjax.errors import LeftUnfilled
 from turbjax.io import output
-from turbjax.io.series import read
 from turbjax.model import load
-
-
-def _mask(path: Path, data: xarray.Dataset) -> np.ndarray:
-    mask = read(path)
-    if any(np.array_equal(mask[name], range(mask.sizes[name])) for name in set(data.turned) - set(mask.turned)):
-        raise InputError(
-            f"{path}: {data.turned} falls in the data, so the mask needs coordinates to say which way up it is"
-        )
-    masks = mask.to_dataarray().to_numpy()
-    if masks.shape[:2] != (1, 1):
-        raise InputError(f"{path}: a mask must be a single field")
-    return masks[0, 0]
 
 
 def run(arguments: Namespace) -> None:
     parallel.one_device_per_core()
-    output.require_writable(arguments.output, [*arguments.files, *filter(None, [arguments.exclude])])
-    model, data = load(arguments.model), read(arguments.files, **reading_options(arguments))
-    for note in data.attrs["notes"].splitlines():
-        print(f"Note: {note}.")
-    settings = {name: getattr(arguments, name) for name in ("method", "samples", "seed")}
-    exclude = _mask(arguments.exclude, data) if arguments.exclude else None
-    try:
-        filled = api.fill(data, model, exclude=exclude, check=not arguments.no_check, **settings)
-    except InputError as error:
-        raise InputError(f"{arguments.files[0]}: {error}") from error
-    settings |= {"model": Path(arguments.model).name, "drop_outliers": int(arguments.drop_outliers)}
-    output.write(arguments.output, filled, settings | {"check": int(not arguments.no_check)})
+    page = arguments.output.with_suffix(".report.html")
+    output.require_writable(arguments.output, inputs.files(arguments))
+    output.require_writable(page, inputs.files(arguments), (".html",))
+    model = load(arguments.model) if arguments.model else None
+    data, options = inputs.fields(arguments)
+    settings = {name: getattr(arguments, name) for name in ("method", "samples", "seed", "minutes")}
+    with inputs.blamed(arguments), warnings.catch_warnings():
+        warnings.simplefilter("ignore", LeftUnfilled)  # The report says the same.
+        filled = api.fill(
+            data, model, fill_unseen=arguments.fill_unseen, check=not arguments.no_check, **options, **settings
+        )
+
+    settings |= {name: int(getattr(arguments, name)) for name in ("drop_outliers", "fill_unseen")}
+    settings |= {
+        "periodic": options["periodic"] or data.attrs.get("periodic", ""),
+        "symmetries": ",".join(arguments.symmetries),
+    }
+    if model:
+        settings |= {"model": Path(arguments.model).name, "check": int(not arguments.no_check)}
+        settings["method"] = "palette" if arguments.method == "auto" else arguments.method
+    if filled.report:
+        settings |= {"expected_nmse": filled.report.expected_nmse, "report": str(filled.report)}
+    output.write(arguments.output, filled, settings)
+    if filled.report:
+        from turbjax.plotting import trust  # Matplotlib is slow to import.
+
+        others = f" and {len(arguments.files) - 1:,} more files" * (len(arguments.files) > 1)
+        trust.write(page, filled, arguments.files[0].name + others)
+        print(filled.report, f"Pictures are in {page}", sep="\n")
     cells = int(filled.gap.to_dataarray().any("variable").sum())
     print(
         f"Filled {cells:,} cells in {data.sizes['time']:,} fields, {arguments.samples} times over: {arguments.output}"

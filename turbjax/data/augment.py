@@ -8,6 +8,8 @@ import jax.numpy as jnp
 
 from turbjax.types import Field, Key
 
+SYMMETRIES = ("mirror_y", "mirror_x", "quarter_turns")
+"""What a user may declare of gappy data."""
 TAGS = 1
 """How many numbers describe a distortion. All are zero for a true field."""
 
@@ -45,7 +47,9 @@ def mirror(field: Field, axis: int, vector: bool) -> Field:
 
 def turned(field: Field, turns: jax.Array, vector: bool) -> Field:
     """After `turns` quarter turns, from 0 to 3."""
-    return jnp.stack(list(itertools.accumulate(range(3), lambda last, _: quarter_turn(last, vector), initial=field)))[turns]
+    return jnp.stack(list(itertools.accumulate(range(3), lambda last, _: quarter_turn(last, vector), initial=field)))[
+        turns
+    ]
 
 
 def augment(key: Key, field: Field, origin: jax.Array, settings: Augmentation) -> tuple[Field, jax.Array]:

@@ -57,6 +57,17 @@ def _numpy_run(file: Path, use: str) -> Run:
     return Run(use, len(array), array.__getitem__)
 
 
+def _simulation_run(file: Path) -> Run:
+    import netCDF4  # Most runs read no NetCDF.
+
+    data = netCDF4.Dataset(file)
+    if "turbjax_simulation_version" not in data.ncattrs():
+        raise InputError("a NetCDF file must be one that turbjax simulate wrote")
+    return Run(
+        "both", len(data["time"]), lambda number: np.stack([data[name][number].filled(np.nan) for name in "uvw"], -1)
+    )
+
+
 def _volume_run(use: str, length: int, velocity: Callable[[int], np.ndarray]) -> Run:
     axes = (*volumes.orientation(velocity(length - 1)), 3)
     return Run(use, length, lambda number: volumes.speed(velocity(number)).transpose(axes))
@@ -98,6 +109,8 @@ def _packed_runs(path: Path) -> list[Run]:
 
 def _runs(path: Path) -> list[Run]:
     found = files(path)
+    if path.suffix.lower() == ".nc" and path.is_file():
+        return [_simulation_run(path)]
     arrays = [file for file in found if file.suffix.lower() == ".npy"]
     if not arrays:
         return _packed_runs(path) if path.is_file() else [_raw_run(found)]

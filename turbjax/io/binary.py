@@ -20,6 +20,7 @@ SUFFIXES = (".npy", ".npz", ".nc", ".nc4", ".cdf", ".h5", ".hdf5", ".he5", ".mat
 @contextlib.contextmanager
 def opened(path: Path) -> Iterator[Source]:
     suffix = path.suffix.lower()
+    known: dict[str, Any] = {}
     with contextlib.ExitStack() as stack:
         if suffix == ".npy":
             kind, variables = "NumPy", {"value": Variable.of(np.lib.format.open_memmap(path, "r"))}
@@ -29,12 +30,14 @@ def opened(path: Path) -> Iterator[Source]:
         elif suffix in (".nc", ".nc4", ".cdf"):
             dataset = xarray.open_dataset(path, engine="netcdf4", decode_timedelta=False)
             kind, variables = "NetCDF", _netcdf(stack.enter_context(dataset))
+            if "turbjax_simulation_version" in dataset.attrs:
+                known = {"axes": "ttyx", "attrs": {"periodic": dataset.attrs["periodic"]}}
         elif suffix == ".mat" and not h5py.is_hdf5(path):
             kind, variables = "MATLAB", dict(_matlab("", scipy.io.loadmat(path, simplify_cells=True)))
         else:
             kind = "MATLAB" if suffix == ".mat" else "HDF5"
             variables = _hdf5(stack.enter_context(h5py.File(path, "r")), reverse=suffix == ".mat")
-        yield Source(variables, dialects.recognise(" ".join(variables), kind), time_last=suffix == ".mat")
+        yield Source(variables, dialects.recognise(" ".join(variables), kind), time_last=suffix == ".mat", **known)
 
 
 def _netcdf(dataset: xarray.Dataset) -> dict[str, Variable]:

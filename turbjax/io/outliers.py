@@ -15,7 +15,8 @@ def _median(values: np.ndarray) -> np.ndarray:
     return np.take_along_axis(np.sort(values), middles, -1).mean(-1)
 
 
-def _in_plane(plane: np.ndarray) -> np.ndarray:
+def excess(plane: np.ndarray) -> np.ndarray:
+    """How far each outlier lies from the median of its eight neighbours. Zero for all other cells."""
     padded = np.pad(np.where(np.isfinite(plane), plane, np.nan).astype(float), 1, constant_values=np.nan)
     neighbours = np.delete(np.lib.stride_tricks.sliding_window_view(padded, (3, 3)).reshape(*plane.shape, 9), 4, -1)
     median = _median(neighbours)
@@ -23,10 +24,11 @@ def _in_plane(plane: np.ndarray) -> np.ndarray:
     judged = np.isfinite(neighbours).sum(-1) >= 3
     varied = residual[judged & (residual > 0)]
     allowance = NOISE * np.median(varied) if varied.size else 0.0
-    return judged & (np.abs(plane - median) > THRESHOLD * (residual + allowance))
+    off = np.abs(plane - median)
+    return np.where(judged & (off > THRESHOLD * (residual + allowance)), off, 0)
 
 
 def find(data: xarray.Dataset) -> xarray.DataArray:
     """True on `(time, y, x)` where any variable stands out from its eight neighbours."""
-    found = [[_in_plane(plane) for plane in variable.to_numpy()] for variable in data.data_vars.values()]
+    found = [[excess(plane) for plane in variable.to_numpy()] for variable in data.data_vars.values()]
     return xarray.DataArray(np.any(found, 0), dims=("time", "y", "x"))

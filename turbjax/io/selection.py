@@ -106,7 +106,7 @@ def select(source: Source, wanted: Sequence[str] = (), given_axes: str = "") -> 
     if len({(variable.shape, variable.dims) for variable in variables}) > 1:
         raise InputError(f"{', '.join(chosen)} are not on the same grid; pick with --variables")
     require_memory(3 * 8 * len(variables) * np.prod(variables[0].shape, dtype=float), "reading it")
-    letters = axes.letters_for(source, variables[0], given_axes)
+    letters = axes.letters_for(source, variables[0], given_axes or source.axes)
     values = np.concatenate([axes.arranged(variable, letters) for variable in variables], -1)
     if values.dtype.kind not in "fiub":
         raise InputError(f"its values are {values.dtype}, and not real numbers")
@@ -121,6 +121,6 @@ def select(source: Source, wanted: Sequence[str] = (), given_axes: str = "") -> 
     labels = list(names.VELOCITIES[:count]) if len(chosen) == 1 and count in (2, 3) else labels
     fields = {label: (DIMS, values[..., part], variables[part // count].attrs) for part, label in enumerate(labels)}
     coordinates = axes.coordinates(source, variables[0], letters, values.shape)
-    data = xarray.Dataset(fields, coordinates | {"excluded": xarray.Variable(DIMS, excluded)})
+    data = xarray.Dataset(fields, coordinates | {"excluded": xarray.Variable(DIMS, excluded)}, source.attrs)
     falling = {name: slice(None, None, -1) for name in "yx" if name in coordinates and data[name][0] > data[name][-1]}
     return data.isel(falling).assign_attrs(format=source.dialect.name, notes="\n".join(notes), turned="".join(falling))

@@ -30,8 +30,14 @@ class Variable:
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """`time_last` is MATLAB's habit for a series; everyone else puts time first."""
+    """
+    Attributes:
+        time_last: MATLAB's habit for a series; everyone else puts time first.
+        axes, attrs: What a simulation of our own says of its fields.
+    """
 
     variables: dict[str, Variable]
     dialect: Dialect
     time_last: bool = False
+    axes: str = ""
+    attrs: Mapping[str, Any] = dataclasses.field(default_factory=dict)

@@ -13,7 +13,7 @@ def reconstructor(sampler: Sampler, model: Any, members: int = 1, chunk: int | N
     """Give `sampler` compilation, devices, chunks and physical units. `model` needs `scaling` and `shape`."""
 
     def reconstruct(key: Key, observation: Observation) -> np.ndarray:
-        require_shape(model, observation)
+        require_shape(model, observation.values)
         drawn = draw(key, sampler, model, observation.transformed(model.scaling.standardise), members, chunk)
         samples = drawn if drawn.dtype == observation.values.dtype else np.empty_like(drawn, observation.values.dtype)
         for member, standardised in zip(samples, drawn, strict=True):
@@ -25,9 +25,10 @@ def reconstructor(sampler: Sampler, model: Any, members: int = 1, chunk: int | N
     return reconstruct
 
 
-def require_shape(model: Any, observation: Observation) -> None:
-    if (shape := observation.values.shape[1:]) != model.shape:
+def require_shape(model: Any, fields: np.ndarray) -> None:
+    if (shape := fields.shape[1:])[-len(model.shape) :] != model.shape:
+        wanted = "(" + ", ".join(map(str, ("any", "any", *model.shape)[-3:])) + ")"
         raise UnsuitableModel(
-            f"the model fills fields of (y, x, component) = {model.shape}, and these are {shape}; "
+            f"the model fills fields of (y, x, component) = {wanted}, and these are {shape}; "
             "an array is read as (y, x), (n, y, x) or (n, y, x, component)"
         )

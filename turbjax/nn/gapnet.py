@@ -39,6 +39,11 @@ def wiener_change(x: Field, alpha: Any, sigma: Any, context: Context, power: jax
     )
 
 
+def level_labels(alpha: Any, sigma: Any) -> jax.Array:
+    phases = 2 * jnp.log(alpha / sigma).clip(-7, 7) * jnp.array([0.1, 0.2, 0.4, 0.8])
+    return jnp.concatenate([jnp.sin(phases), jnp.cos(phases)])
+
+
 def _pair(field: Field, rows: int, columns: int) -> Field:
     """The sum of each cell's two neighbours at this offset and the opposite one."""
     return jnp.roll(field, (rows, columns), (0, 1)) + jnp.roll(field, (-rows, -columns), (0, 1))
@@ -141,8 +146,7 @@ class GapNet(nn.Module):
         stencils = _stencils(white)
         products = [(white * stencil) * jax.lax.rsqrt(4 + (white * stencil) ** 2 / 4) for stencil in stencils]
         inputs = jnp.concatenate([context.estimate + wiener, wiener, white, *products, context.log_spread, inside], -1)
-        phases = 2 * jnp.log(alpha / sigma).clip(-7, 7) * jnp.array([0.1, 0.2, 0.4, 0.8])
-        labels = jnp.concatenate([jnp.sin(phases), jnp.cos(phases), tags, inside.all()[None]])
+        labels = jnp.concatenate([level_labels(alpha, sigma), tags, inside.all()[None]])
         terms = 2 + len(stencils)
         unet = PatchUNet(self.widths, self.depths, self.patch, terms * x.shape[-1], self.dtype, name="denoiser")
         trust, offset, *gains = jnp.split(unet(inputs, labels), terms, -1)

@@ -10,8 +10,14 @@ from turbjax.errors import InputError
 from turbjax.nn.gan import Generator
 from turbjax.nn.gapnet import GapNet
 from turbjax.nn.paper import PaperUNet
+from turbjax.nn.residual import ResidualNet
 
-NETWORKS: dict[str, type[nn.Module]] = {"gapnet": GapNet, "paper": PaperUNet, "generator": Generator}
+NETWORKS: dict[str, type[nn.Module]] = {
+    "gapnet": GapNet,
+    "paper": PaperUNet,
+    "generator": Generator,
+    "residual": ResidualNet,
+}
 
 
 def build(description: Mapping[str, Any]) -> nn.Module:

@@ -1,4 +1,4 @@
-"""A small periodic U-Net over patches. No layer runs at the field's own resolution, which is what makes it cheap."""
+"""A small U-Net over patches. No layer runs at the field's own resolution, which is what makes it cheap."""
 
 from typing import Any
 
@@ -52,13 +52,14 @@ class Modulate(nn.Module):
 
 class Residual(nn.Module):
     dtype: Any
+    periodic: bool
 
     @nn.compact
     def __call__(self, x: jax.Array, embedding: jax.Array) -> jax.Array:
-        change = Modulate(self.dtype)(x, embedding)
+        change, padding = Modulate(self.dtype)(x, embedding), "VALID" if self.periodic else "SAME"
         for start in (nn.initializers.lecun_normal(), zeros):
-            layer = nn.Conv(x.shape[-1], (3, 3), padding="VALID", use_bias=False, kernel_init=start, dtype=self.dtype)
-            change = layer(_wrap(nn.silu(change)))
+            layer = nn.Conv(x.shape[-1], (3, 3), padding=padding, use_bias=False, kernel_init=start, dtype=self.dtype)
+            change = layer(_wrap(nn.silu(change)) if self.periodic else nn.silu(change))
         return x + change
 
 
@@ -82,13 +83,17 @@ class Attention(nn.Module):
 
 
 class PatchUNet(nn.Module):
-    """Maps `(y, x, channel)` and a vector of labels to `(y, x, outputs)`, which start at zero."""
+    """Maps `(y, x, channel)` and a vector of labels to `(y, x, outputs)`, which start at zero.
+
+    On `periodic` planes it attends to the whole plane. Otherwise it is local, and serves tiles of any size.
+    """
 
     widths: tuple[int, ...]
     depths: tuple[int, ...]
     patch: int
     outputs: int
     dtype: Any = jnp.float32
+    periodic: bool = True
 
     @nn.compact
     def __call__(self, inputs: jax.Array, labels: jax.Array) -> jax.Array:
@@ -97,14 +102,14 @@ class PatchUNet(nn.Module):
         for level, (width, depth) in enumerate(zip(self.widths, self.depths, strict=True)):
             x = nn.Dense(width, dtype=self.dtype)(fold(x, 2 if level else self.patch))
             for _ in range(depth):
-                x = Residual(self.dtype)(x, embedding)
-                if level == len(self.widths) - 1:
+                x = Residual(self.dtype, self.periodic)(x, embedding)
+                if self.periodic and level == len(self.widths) - 1:
                     x = Attention(self.dtype)(x)
             skips.append(x)
         for skip, depth in zip(skips[-2::-1], self.depths[-2::-1], strict=True):
             x = skip + unfold(nn.Dense(4 * skip.shape[-1], kernel_init=zeros, dtype=self.dtype)(x), 2)
             for _ in range(depth):
-                x = Residual(self.dtype)(x, embedding)
+                x = Residual(self.dtype, self.periodic)(x, embedding)
         # The stream goes out beside its normalised copy, so that extreme values are not capped.
         x = jnp.concatenate([x, Modulate(self.dtype)(x, embedding)], -1)
         head = nn.Dense(self.patch**2 * self.outputs, kernel_init=zeros, dtype=self.dtype, name="head")

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from turbjax.plotting.style import grid, plain
 
 
-def _title(variable: xarray.DataArray) -> str:
+def title(variable: xarray.DataArray) -> str:
     units = variable.attrs.get("units")
     return plain(f"{variable.name} [{units}]" if units else str(variable.name))
 
@@ -24,13 +24,13 @@ def first_frame(data: xarray.Dataset, outlying: np.ndarray, missing: np.ndarray)
         plane = variable[0].to_numpy()
         sound = plane[np.isfinite(plane) & ~outlying]
         low, high = np.quantile(sound, (0.005, 0.995)) if sound.size else (0, 1)
-        figure.colorbar(axes.pcolormesh(x, y, plane, vmin=low, vmax=high), ax=axes, label=_title(variable))
+        figure.colorbar(axes.pcolormesh(x, y, plane, vmin=low, vmax=high), ax=axes, label=title(variable))
         axes.scatter(x[outlying.nonzero()[1]], y[outlying.nonzero()[0]], 20, "none", edgecolors="red", linewidths=0.7)
     figure.colorbar(
         row[-1].pcolormesh(x, y, missing, cmap="Oranges", vmin=0, vmax=1), ax=row[-1], label="share of frames missing"
     )
     for axes in row:
         axes.pcolormesh(x, y, np.where(excluded, 0.5, np.nan), cmap="gray", vmin=0, vmax=1)
-        axes.set(xlabel=_title(x), aspect="equal")
-    row[0].set_ylabel(_title(y))
+        axes.set(xlabel=title(x), aspect="equal")
+    row[0].set_ylabel(title(y))
     return figure

@@ -28,6 +28,7 @@ METHODS = {
     "palette_per_gap": ("Palette, one gap", "#002F5C", "h"),
     "repaint_unconditional": ("RePaint, unconditional", "#7FBC41", "p"),
 }
+DPI = 130
 TRUTH = {"color": "black", "label": "Truth", "linewidth": 2.2, "zorder": 1}
 QUANTITY = {"": "u", "grad_": r"\partial u / \partial x_1"}
 """The symbol for each prefix of scores and curves."""
@@ -73,4 +74,4 @@ def with_legend(figure: Figure) -> Figure:
 def save(figure: Figure, stem: Path, formats: tuple[str, ...] = ("png", "pdf")) -> None:
     for suffix in formats:
         with storage.atomic(stem.with_suffix(f".{suffix}")) as scratch:
-            figure.savefig(scratch, dpi=130)
+            figure.savefig(scratch, dpi=DPI)

@@ -3,10 +3,9 @@
 import dataclasses
 import json
 import time
-import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -16,27 +15,44 @@ import optax
 from turbjax import parallel, storage
 from turbjax.errors import InputError
 from turbjax.training import optimiser
-from turbjax.training.monitor import Monitor, deferred_signals
+from turbjax.training.monitor import Monitor
 from turbjax.training.optimiser import Budget, Settings
 from turbjax.types import Field, Key, Tree
 
 CHECKPOINT_VERSION = 1
 CHECKPOINT_SECONDS = 25
 VALIDATIONS = 20
+WATCH_STEPS, PATIENCE = 100, 6
 
 Loss: TypeAlias = Callable[[Tree, Key, Field], dict[str, jax.Array]]
 """From parameters, a key and one field to named figures. The one called "loss" is minimised."""
 
 
+class Examples(Protocol):
+    """An array of fields, or anything that makes them on demand."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, numbers: np.ndarray, /) -> np.ndarray: ...
+
+
 class Task(NamedTuple):
-    """What to learn. `identity` is JSON that, with the data, tells this task from any other."""
+    """What to learn.
+
+    Attributes:
+        identity: JSON that tells this task and its data from any other.
+        watched: A validation figure. Only its best parameters are published, and training ends once it stalls.
+        began: When preparation began, by `time.monotonic`, if that and compilation count against the minutes.
+    """
 
     params: Tree
     loss: Loss
     validation_loss: Loss
-    train: np.ndarray
-    validation: np.ndarray
+    train: Examples
+    validation: Examples
     identity: Mapping[str, Any]
+    watched: str = ""
+    began: float | None = None
 
 
 class State(NamedTuple):
@@ -53,7 +69,12 @@ class Progress(NamedTuple):
 
 
 def optimise(
-    task: Task, settings: Settings, budget: Budget, workdir: storage.PathLike, publish: Callable[[Tree, Progress], None]
+    task: Task,
+    settings: Settings,
+    budget: Budget,
+    workdir: storage.PathLike,
+    publish: Callable[[Tree, Progress], None],
+    verbose: bool = True,
 ) -> None:
     """Minimise the task's loss, and `publish` the parameters after each validation, of which the last is at the end."""
     with storage.exclusive(workdir):
@@ -61,24 +82,37 @@ def optimise(
         checkpoints = storage.Checkpoints(Path(workdir) / "checkpoints")
         transform, params = optimiser.build(settings), task.params
         fresh = State(params, jax.jit(transform.init)(params), params if settings.average else {})
-        stored: Tree = jax.device_get({"state": fresh, "steps": 0, "seconds": 0.0})
+        watch = {"best": np.inf, "stalls": 0} if task.watched else {}
+        stored: Tree = jax.device_get({"state": fresh, "steps": 0, "seconds": 0.0, **watch})
         stored = checkpoints.restore(stored) or stored
+        watch = {name: stored[name] for name in watch}
         state, steps, seconds = parallel.replicate(stored["state"]), int(stored["steps"]), float(stored["seconds"])
         advance, validate = _stepper(task.loss, transform, settings), _validator(task, settings)
         weights = np.cumsum(np.linspace(1, 1 + settings.recency, len(task.train)))
 
         def save() -> None:
-            checkpoints.save(steps, {"state": parallel.unreplicate(state), "steps": steps, "seconds": seconds})
+            checkpoints.save(steps, {"state": parallel.unreplicate(state), "steps": steps, "seconds": seconds, **watch})
 
         def review() -> None:
             params = state.average or state.params
             figures = validate(params)
             monitor.validated(steps, figures)
+            if task.watched and figures[task.watched] >= watch["best"]:
+                watch["stalls"] += 1
+                return
             publish(parallel.unreplicate(params), Progress(steps, seconds, figures))
+            if task.watched:
+                watch.update(best=figures[task.watched], stalls=0)
 
-        with Monitor(workdir, budget, steps, seconds) as monitor, deferred_signals() as interrupted:
+        def is_due(spent_since: float) -> bool:
+            """What decides the result goes by steps, so that it does not depend on the machine's speed."""
+            if task.watched:
+                return steps % WATCH_STEPS == 0
+            return spent_since > 1 / VALIDATIONS and seconds > CHECKPOINT_SECONDS
+
+        with Monitor(workdir, budget, steps, seconds, verbose) as monitor, storage.deferred_signals() as interrupted:
             saved_at, clock, reviewed = seconds, None, budget.spent(steps, seconds)
-            while (spent := budget.spent(steps, seconds)) < 1 and not interrupted:
+            while (spent := budget.spent(steps, seconds)) < 1 and watch.get("stalls", 0) < PATIENCE and not interrupted:
                 draws = np.random.default_rng([settings.seed, steps]).uniform(0, weights[-1], settings.batch)
                 batch = _batch(task.train[np.searchsorted(weights, draws)])
                 state, figures = advance(state, batch, (steps, optimiser.rate(settings, steps, spent)))
@@ -87,14 +121,16 @@ def optimise(
                     raise InputError(f"training diverged at step {steps}; lower the rate. {workdir} is left as it was")
                 # The first step of a process is mostly compilation, which the budget does not pay for.
                 now = time.monotonic()
+                if task.began and not steps:
+                    seconds = min(now - task.began, 30 * budget.minutes)  # At least half is left to learn in.
                 steps, seconds, clock = steps + 1, seconds + now - (clock or now), now
                 monitor.stepped(steps, seconds, figures)
+                if is_due(spent - reviewed):
+                    review()
+                    reviewed = spent
                 if seconds - saved_at > CHECKPOINT_SECONDS:
                     save()
                     saved_at = seconds
-                if spent - reviewed > 1 / VALIDATIONS and seconds > CHECKPOINT_SECONDS:
-                    review()
-                    reviewed = spent
             save()
             if not interrupted:
                 review()
@@ -102,8 +138,7 @@ def optimise(
 
 def _claim(workdir: Path, task: Task, settings: Settings, budget: Budget) -> None:
     """Record what this run is, or refuse a workdir that holds another."""
-    data = zlib.crc32(np.ascontiguousarray(task.train).data)
-    run = {**task.identity, **dataclasses.asdict(settings), **dataclasses.asdict(budget), "data": data}
+    run = {**task.identity, **dataclasses.asdict(settings), **dataclasses.asdict(budget)}
     run, file = json.loads(json.dumps(run)), workdir / "training.json"
     if not file.exists():
         if any(workdir.glob("*.npz")):
@@ -112,15 +147,8 @@ def _claim(workdir: Path, task: Task, settings: Settings, budget: Budget) -> Non
         return
     earlier = json.loads(file.read_text(encoding="utf-8"))
     storage.require_version(file, earlier.pop("version"), CHECKPOINT_VERSION)
-    if changed := [key for key in earlier if not _agrees(earlier[key], run.get(key))]:
+    if changed := storage.disagreements(earlier, run):
         raise InputError(f"{workdir} holds a run with other {', '.join(changed)}; train in another directory")
-
-
-def _agrees(earlier: Any, now: Any) -> bool:
-    """A setting that the earlier release lacked is no disagreement."""
-    if isinstance(earlier, dict) and isinstance(now, dict):
-        return all(_agrees(value, now.get(key)) for key, value in earlier.items())
-    return earlier == now
 
 
 def _batch(fields: np.ndarray) -> Tree:

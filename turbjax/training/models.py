@@ -99,13 +99,15 @@ def fit(
     recipe = {"objective": dataclasses.asdict(objective), "augmentation": dataclasses.asdict(augmentation)}
     earlier = json.loads(start.record)
     weights = functools.reduce(lambda crc, leaf: zlib.crc32(leaf.tobytes(), crc), jax.tree.leaves(start.params), 0)
+    train = start.scaling.standardise(data.train.fields)
+    identity = {"network": registry.describe(start.network), "start": weights if earlier else None, **recipe}
     task = Task(
         {"model": start.params, "helpers": helpers or {}},
         functools.partial(loss, augmentation),
         functools.partial(loss, Augmentation(augmentation.quarter_turns, vector=augmentation.vector)),
-        start.scaling.standardise(data.train.fields),
+        train,
         start.scaling.standardise(data.validation.fields),
-        {"network": registry.describe(start.network), "start": weights if earlier else None, **recipe},
+        identity | {"data": zlib.crc32(np.ascontiguousarray(train).data)},
     )
 
     def publish(params: Tree, progress: Progress) -> None:

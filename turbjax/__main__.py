@@ -1,0 +1,5 @@
+"""`python -m turbjax`."""
+
+from turbjax.cli import main
+
+main()

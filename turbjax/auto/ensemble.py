@@ -1,0 +1,66 @@
+"""The fill itself: by the plan that the trial gave, or by a model that the user trained."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from turbjax.auto import blend, candidates, choice, spread
+from turbjax.auto.report import Report, by_distance
+from turbjax.classical.biharmonic import biharmonic
+from turbjax.model import Model
+from turbjax.series import Series
+
+NETWORK_DRAWS_FROM = 0.25
+"""With a smaller share in the fill, the network's errors are not the fill's."""
+
+
+class Ensemble(NamedTuple):
+    """Standardised. In the gaps, a member is `mean` + `std`·`errors[member]`."""
+
+    mean: np.ndarray
+    std: np.ndarray
+    errors: np.ndarray
+    report: Report
+
+
+def _expected(series: Series, std: np.ndarray) -> tuple[float, tuple[float, ...], dict[str, np.ndarray]]:
+    squares = std[series.gap].astype(float) ** 2
+    share, expected = by_distance(series.distance[series.gap], (squares / series.variance).mean(1))
+    rmse = tuple(np.sqrt(squares.mean(0)).tolist())
+    return float(np.mean(squares / series.variance)), rmse, {"share": share, "expected": expected}
+
+
+def by_trial(series: Series, options: choice.Options, members: int) -> Ensemble:
+    plan = choice.plan(series, options)
+    smooth = biharmonic(series)
+    guesses = [fill(series, smooth) for fill in plan.fillers.values()]
+    mean, std = choice.combine(series, plan.weights, guesses), np.ones_like(smooth)
+    if plan.spread:
+        std[series.gap] = plan.spread(spread.clues(series, series.gap, mean, smooth, choice.network_spread(guesses)))
+    shares = blend.kinds(series, series.gap).mean(0, dtype=float) @ plan.weights
+    draws = [
+        guess.errors
+        for guess, share in zip(guesses, shares, strict=True)
+        if guess.errors and share >= NETWORK_DRAWS_FROM
+    ]
+    errors = (
+        draws[0](members, options.seed)
+        if draws
+        else spread.gaussian_errors(series, *plan.texture, members, options.seed)
+    )
+
+    nmse, rmse, curves = _expected(series, std)
+    curves["found"] = by_distance(plan.distance, (plan.errors**2 / series.variance).mean(1))[1]
+    method, weights = (
+        "blend" if len(guesses) > 1 else next(iter(plan.fillers)),
+        dict(zip(plan.fillers, shares.tolist(), strict=True)),
+    )
+    return Ensemble(
+        mean, std, errors, Report(method, plan.scores, weights, len(plan.errors), nmse, rmse, curves, tuple(plan.notes))
+    )
+
+
+def by_model(series: Series, model: Model, members: int, seed: int) -> Ensemble:
+    mean, std, draw = candidates.on_model(model)(series, biharmonic(series))
+    assert std is not None and draw is not None
+    return Ensemble(mean, std, draw(members, seed), Report("model", {}, {}, 0, *_expected(series, std)))

@@ -1,0 +1,126 @@
+"""The expected error in each gap cell, as a log-linear function of what is known there, fitted to hidden cells."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+import scipy.ndimage
+import scipy.optimize
+
+from turbjax import holdout, parallel, spectral
+from turbjax.methods.tiled import white_noise
+from turbjax.series import Series
+
+RIDGE = 40.0
+"""In cells. Those of one gap say much the same, so a small validation should move the slopes little."""
+FITTED_VALUES = 300_000
+MOST_VARIANCE = 2.0
+"""A guess is no worse than another random field."""
+LAGS = (1, 2, 4, 8)
+
+
+def _blur(field: np.ndarray, size: int) -> np.ndarray:
+    once = scipy.ndimage.uniform_filter(field, size, axes=(0, 1))
+    return np.maximum(scipy.ndimage.uniform_filter(once, size, axes=(0, 1)), 0)
+
+
+def clues(
+    series: Series, cells: np.ndarray, fields: np.ndarray, smooth: np.ndarray, spread: np.ndarray | None
+) -> np.ndarray:
+    """`(cell, component, clue)`: what may tell how wrong `fields` is in `cells`. The first is log distance."""
+    measured = series.measured[..., None].astype(np.float32)
+    rough = sum(np.gradient(fields, axis=axis) ** 2 for axis in (1, 2)) * measured
+    usual = rough.sum((0, 1, 2), float).astype(np.float32) / measured.sum() + 1e-12
+    climate = (_blur(rough.sum(0), 3) + usual) / (_blur(measured.sum(0), 3) + 1)
+    never, informed = holdout.never_measured(series), series.times[~holdout.blank_frames(series)]
+
+    def in_frame(frame: int) -> np.ndarray:
+        local = climate
+        for size in (21, 7):
+            local = (_blur(rough[frame], size) + 0.03 * local) / (_blur(measured[frame], size) + 0.03)
+        disagreement = _blur((fields[frame] - smooth[frame]) ** 2, 5)
+        sizes = [local, climate, disagreement, *([] if spread is None else [spread[frame] ** 2])]
+        wait, here = np.abs(informed - series.times[frame]).min(), cells[frame]
+        distance = np.ones(here.sum()) if wait else series.distance[frame][here].clip(1, 1e3)
+        neighbours = sum(
+            (series.measured[other][here] for other in (frame - 1, frame + 1) if 0 <= other < len(series)), 0 * distance
+        )
+        facts = [np.log(distance), 1 / distance, neighbours, never[here], bool(wait), np.log1p(wait)]
+        columns = [np.reshape(fact, (-1, 1)) for fact in facts] + [np.log(size[here] + 0.01 * usual) for size in sizes]
+        return np.stack(np.broadcast_arrays(*columns), -1, dtype=np.float32)
+
+    return np.concatenate(list(parallel.on_threads(in_frame, np.flatnonzero(cells.any((1, 2))))))
+
+
+class Spread(NamedTuple):
+    """Clues other than the distance count only within the range that was seen, from `low` to `high`."""
+
+    slopes: np.ndarray
+    intercepts: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    most: np.ndarray
+
+    def __call__(self, clues: np.ndarray) -> np.ndarray:
+        log_variance = clues.clip(self.low, self.high) @ self.slopes + self.intercepts
+        return np.exp(np.minimum(log_variance, np.log(self.most)) / 2).astype(np.float32)
+
+
+def fit(clues: np.ndarray, errors: np.ndarray) -> Spread:
+    """By Gaussian likelihood, and then scaled so that the mean expected square is the mean real one."""
+    usual = np.mean(errors**2, 0, float) + 1e-30
+    step = max(1, errors.size // FITTED_VALUES)
+    some, squares = clues[::step].astype(float), errors[::step] ** 2 / usual
+    centre, prior = some.mean(0), np.eye(clues.shape[-1])[0]
+    some -= centre
+
+    def cost(slopes: np.ndarray) -> tuple[float, np.ndarray]:
+        surprise = squares * np.exp(-(some @ slopes).clip(-30, 30)) + 1e-12
+        # Each component's best intercept is known, and the clues have zero mean.
+        value = len(some) * np.log(surprise.mean(0)).sum() + RIDGE * np.sum((slopes - prior) ** 2)
+        return value / len(some), (
+            2 * RIDGE * (slopes - prior) - np.tensordot(surprise / surprise.mean(0), some, 2)
+        ) / len(some)
+
+    bounds = [(0, None)] + [(None, None)] * (len(prior) - 1)
+    slopes = scipy.optimize.minimize(cost, prior, jac=True, bounds=bounds).x
+    low, high = clues.min(0), np.where(prior, np.inf, clues.max(0))
+    spread = Spread(slopes, np.log(usual) - centre @ slopes, low, high, np.maximum(MOST_VARIANCE, 4 * usual))
+    for _ in range(12):  # Once would do, but for the cells that are at the most.
+        spread = spread._replace(intercepts=spread.intercepts + np.log(usual / np.mean(spread(clues) ** 2, 0, float)))
+    return spread
+
+
+def texture(ratios: list[np.ndarray]) -> tuple[float, float]:
+    """The Matérn length and slope that best match errors over their spread, which are NaN where unknown."""
+    found = {}
+    for lag in LAGS:
+        steps = np.concatenate(
+            [d[np.isfinite(d)] for r in ratios for d in (r[:, lag:] - r[:, :-lag], r[:, :, lag:] - r[:, :, :-lag])]
+        )
+        if len(steps) >= 20:
+            found[lag] = np.log(np.mean(steps**2) / 2 + 1e-6)
+
+    def misfit(option: tuple[float, float]) -> float:
+        correlation = np.fft.irfft2(spectral.matern((64, 64), *option)[..., 0])[0]
+        return sum((np.log(1 - correlation[lag] + 1e-6) - value) ** 2 / lag for lag, value in found.items())
+
+    return min(itertools.product(np.geomspace(0.2, 16, 20).tolist(), (1.0, 1.25, 1.5, 2.0, 2.5, 3.0)), key=misfit)
+
+
+def gaussian_errors(series: Series, length: float, slope: float, members: int, seed: int) -> np.ndarray:
+    """`(member, n, y, x, component)` of unit variance."""
+    count, rows, columns, components = series.values.shape
+    sides = zip((rows, columns), series.periodic, strict=True)
+    box = tuple(size if wraps else scipy.fft.next_fast_len(size + 16, True) for size, wraps in sides)
+    gain = np.sqrt(spectral.matern(box, length, slope))
+    errors = np.zeros((members, *series.values.shape), np.float32)
+
+    def draw(frame: int) -> None:
+        for member in range(members):
+            modes = scipy.fft.rfft2(white_noise(seed, frame, member, (*box, components)), axes=(0, 1))
+            errors[member, frame] = scipy.fft.irfft2(modes * gain, box, (0, 1))[:rows, :columns]
+
+    list(parallel.on_threads(draw, np.flatnonzero(series.gap.any((1, 2))).tolist()))
+    return errors
