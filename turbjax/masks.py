@@ -48,7 +48,7 @@ def random_blobs(key: Key, shape: Shape) -> Mask:
     """Clouds: where smooth noise exceeds a threshold."""
     cells, size, cover = jax.random.split(key, 3)
     width = jax.random.uniform(size, minval=1.0, maxval=min(shape) / 8)
-    smooth = spectral.blur(jax.random.normal(cells, (*shape, 1)), width)
+    smooth = spectral.blur(spectral.white_noise(cells, (*shape, 1)), width)
     return jax.nn.standardize(smooth[..., 0], axis=(0, 1), epsilon=0) > jax.random.uniform(cover, minval=-1.2, maxval=1)
 
 

@@ -1,5 +1,6 @@
 """Fourier tools for periodic fields, `(..., y, x, component)`."""
 
+import math
 from typing import Any
 
 import jax
@@ -29,9 +30,14 @@ def blur(field: Field, width: float | jax.Array) -> Field:
     return convolve(field, jnp.exp(-2 * (jnp.pi * width) ** 2 * frequency2))
 
 
+def white_noise(key: Key, shape: tuple[int, ...]) -> jax.Array:
+    """`jax.random.normal`'s numbers. Drawn along one axis, they compile many times sooner."""
+    return jax.random.normal(key, (math.prod(shape),)).reshape(shape)
+
+
 def random_field(key: Key, power: jax.Array, shape: tuple[int, ...]) -> Field:
     """A Gaussian field of zero mean and spectrum `power`."""
-    return convolve(jax.random.normal(key, shape), jnp.sqrt(power))
+    return convolve(white_noise(key, shape), jnp.sqrt(power))
 
 
 def matern(shape: tuple[int, ...], length: Any, slope: Any) -> Any:

@@ -9,7 +9,7 @@ import scipy.ndimage
 import scipy.optimize
 
 from turbjax import holdout, parallel, spectral
-from turbjax.methods.tiled import white_noise
+from turbjax.methods.tiled import frame_noise
 from turbjax.series import Series
 
 RIDGE = 40.0
@@ -119,7 +119,7 @@ def gaussian_errors(series: Series, length: float, slope: float, members: int, s
 
     def draw(frame: int) -> None:
         for member in range(members):
-            modes = scipy.fft.rfft2(white_noise(seed, frame, member, (*box, components)), axes=(0, 1))
+            modes = scipy.fft.rfft2(frame_noise(seed, frame, member, (*box, components)), axes=(0, 1))
             errors[member, frame] = scipy.fft.irfft2(modes * gain, box, (0, 1))[:rows, :columns]
 
     list(parallel.on_threads(draw, np.flatnonzero(series.gap.any((1, 2))).tolist()))

@@ -1,15 +1,15 @@
 """The forward process."""
 
-import jax
 import jax.numpy as jnp
 
 from turbjax.diffusion.schedules import Level
+from turbjax.spectral import white_noise
 from turbjax.types import Field, Key
 
 
 def noise(key: Key, clean: Field, level: Level) -> Field:
     """Draw x ~ N(α·clean, σ²I)."""
-    return level.alpha * clean + level.sigma * jax.random.normal(key, clean.shape)
+    return level.alpha * clean + level.sigma * white_noise(key, clean.shape)
 
 
 def renoise(key: Key, x: Field, level: Level, noisier: Level) -> Field:

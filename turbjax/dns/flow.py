@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from turbjax.dns.modes import Grid, Modes, cross
+from turbjax.dns.modes import Grid, Modes, cross, real
 from turbjax.errors import InputError
+from turbjax.spectral import white_noise
 from turbjax.types import Key
 
 PAPER_POINTS = 256
@@ -48,8 +49,9 @@ def damping(flow: Flow, grid: Grid) -> jax.Array:
 
 def advection(grid: Grid, u: Modes) -> Modes:
     """−u·∇u − ∇p = −P∇·(uu − w²I). Taking w² into the pressure leaves five products to transform (Basdevant, 1983)."""
-    x, y, z = grid.to_points(u)
-    xx, yy, xy, xz, yz = grid.to_modes(jnp.stack([x * x - z * z, y * y - z * z, x * y, x * z, y * z]))
+    # One field at a time stays in a CPU's cache.
+    x, y, z = map(grid.to_points, u)
+    xx, yy, xy, xz, yz = map(grid.to_modes, [x * x - z * z, y * y - z * z, x * y, x * z, y * z])
     kx, ky, kz = grid.k
     return grid.project(-1j * jnp.stack([kx * xx + ky * xy + kz * xz, kx * xy + ky * yy + kz * yz, kx * xz + ky * yz]))
 
@@ -65,28 +67,30 @@ def apply(linear: tuple[jax.Array, list[jax.Array]], u: Modes) -> Modes:
     return linear[0] * u + cross(linear[1], u)
 
 
-def _random_shell(key: Key) -> Modes:
-    """Two independent fields of unit mean square, free of divergence, on the forced shell of `FORCED`."""
-    whole = np.arange(-FORCED.reach, FORCED.reach + 1) ** 2
-    count = np.histogram(np.sqrt(whole[:, None, None] + whole[:, None] + whole), SHELL)[0][0]
-    shell = (SHELL[0] ** 2 <= FORCED.k2) & (FORCED.k2 < SHELL[1] ** 2)
-    white = FORCED.to_modes(jax.random.normal(key, (2, 3, *[FORCED.points] * 3)))
-    return jax.vmap(FORCED.project)(white * shell * (FORCED.points**3 / (2 * count)) ** 0.5)
+def random_shell(key: Key, count: int) -> Modes:
+    """`count` pairs of independent fields of unit mean square, free of divergence, on the forced shell of `FORCED`."""
+    with jax.ensure_compile_time_eval():
+        shell = np.asarray((SHELL[0] ** 2 <= FORCED.k2) & (FORCED.k2 < SHELL[1] ** 2))
+    # Each mode has two free directions. Those with k₁ > 0 count twice, and the others lose half to `real`.
+    size = (
+        np.where(np.arange(shell.shape[-1]), 1, 2**0.5) * shell / (2 * (2 * shell.sum() - shell[..., 0].sum())) ** 0.5
+    )
+    white = jax.lax.complex(*white_noise(key, (2, count, 2, 3, *shell.shape)))
+    return jax.vmap(jax.vmap(FORCED.project))(real(size / 2**0.5 * white))
 
 
 def steady_forcing(key: Key) -> Modes:
     """The forcing's two stages, drawn from their stationary distribution."""
-    first, other = _random_shell(key)
+    first, other = random_shell(key, 1)[0]
     return jnp.stack([first, (first + other) / 2])
 
 
-def relax(key: Key, flow: Flow, stages: Modes, time: jax.Array) -> Modes:
+def relax(noise: Modes, flow: Flow, stages: Modes, time: jax.Array) -> Modes:
     """The exact step of dg = −g dt/τ + noise and dh = (g − h) dt/τ, whose covariance is [[1, ½], [½, ½]]."""
     span = time / flow.memory
     kept = jnp.exp(-span)
     first_variance = 1 - kept**2
     shared = (0.5 - kept**2 * (0.5 + span)) * jax.lax.rsqrt(first_variance + 1e-30)
     own = jnp.sqrt(jnp.maximum(0.5 - kept**2 * (0.5 + span + span**2) - shared**2, 0))
-    noise = _random_shell(key)
     first = kept * stages[0] + jnp.sqrt(first_variance) * noise[0]
     return jnp.stack([first, kept * (stages[1] + span * stages[0]) + shared * noise[0] + own * noise[1]])

@@ -26,6 +26,12 @@ def cross(a: Sequence[Any], b: Modes) -> Modes:
     return jnp.stack([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
 
 
+def real(modes: Modes) -> Modes:
+    """The nearest modes of a real field: where k₁ = 0, those at k and −k are conjugates."""
+    plane = modes[..., 0]
+    return modes.at[..., 0].set((plane + jnp.roll(plane[..., ::-1, ::-1], (1, 1), (-2, -1)).conj()) / 2)
+
+
 @dataclasses.dataclass(frozen=True)
 class Grid:
     """A box of side 2π with `points`³ points, whose arrays are `(..., z, y, x)`."""

@@ -68,18 +68,21 @@ class Position(NamedTuple):
 
 @functools.lru_cache(maxsize=8)
 def _mover(flow: Flow, grid: Grid, runs: int) -> Callable[..., Any]:
-    def move(state: State, run: jax.Array, shared: Any) -> tuple[State, jax.Array, jax.Array]:
-        seed, moves, dt = shared
-        key = jax.random.fold_in(jax.random.fold_in(jax.random.key(seed), run), moves)
-        state = solver.advance(key, flow, grid, state, dt, STEPS_AT_ONCE)
+    def move(state: State, seeds: jax.Array, dt: jax.Array) -> tuple[State, jax.Array, jax.Array]:
+        state = solver.advance(jax.random.wrap_key_data(seeds), flow, grid, state, dt, STEPS_AT_ONCE)
         return state, solver.top_speed(grid, state.velocity), grid.energy(state.velocity)
 
     return parallel.side_by_side(move, runs)
 
 
+def _seeds(setup: Setup, move: int) -> np.ndarray:
+    """Each run's key for one move. Deriving them in JAX would add seconds of compilation."""
+    return np.stack([np.random.SeedSequence([setup.seed, run, move]).generate_state(2) for run in range(setup.runs)])
+
+
 def _start(setup: Setup) -> Position:
-    grid, keys = setup.legs(0)[0][0], jax.random.split(jax.random.key(setup.seed), setup.runs)
-    state = jax.jit(jax.vmap(lambda key: solver.at_rest(key, grid)))(keys)
+    grid = setup.legs(0)[0][0]
+    state = jax.jit(jax.vmap(lambda seeds: solver.at_rest(jax.random.wrap_key_data(seeds), grid)))(_seeds(setup, 0))
     return Position(state, 0, -setup.spin_up * 6 / 7, 0, [], 0.0)
 
 
@@ -88,7 +91,7 @@ def _costs(setup: Setup, position: Position, legs: list[tuple[Grid, float]]) -> 
     costs = {}
     for grid in dict.fromkeys(grid for grid, _ in legs[position.leg :]):
         move = _mover(setup.flow, grid, setup.runs)
-        arguments = (_on(grid, position.state), np.arange(setup.runs), (setup.seed, 0, 1e-4))
+        arguments = (_on(grid, position.state), _seeds(setup, 0), 1e-4)
         jax.block_until_ready(move(*arguments))
         began = time.monotonic()
         jax.block_until_ready(move(*arguments))
@@ -110,10 +113,8 @@ def _move(setup: Setup, position: Position, grid: Grid, end: float) -> Position:
     longest = solver.longest_step(setup.flow, grid, position.speed, setup.courant)
     moves_left = math.ceil((end - position.now) / (STEPS_AT_ONCE * longest))
     span = (end - position.now) / moves_left
-    shared = (setup.seed, position.moves, span / STEPS_AT_ONCE)
-    state, speed, energy = _mover(setup.flow, grid, setup.runs)(
-        _on(grid, position.state), np.arange(setup.runs), shared
-    )
+    move, seeds = _mover(setup.flow, grid, setup.runs), _seeds(setup, position.moves + 1)
+    state, speed, energy = move(_on(grid, position.state), seeds, span / STEPS_AT_ONCE)
     speed, energy, now = float(np.max(speed)), float(np.mean(energy)), end if moves_left == 1 else position.now + span
     # The forcing gives a flow at rest a speed of a few, and a running flow changes little in a few steps.
     if not speed <= 2 * position.speed + setup.flow.forcing:

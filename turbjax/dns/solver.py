@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from turbjax.dns import flow as terms
 from turbjax.dns.flow import Flow
-from turbjax.dns.modes import Grid, Modes
+from turbjax.dns.modes import Grid, Modes, real
 from turbjax.types import Key
 
 
@@ -23,8 +23,11 @@ def at_rest(key: Key, grid: Grid) -> State:
     return State(grid.adopt(0 * stages[0]), stages)
 
 
-def step(key: Key, flow: Flow, grid: Grid, state: State, dt: jax.Array) -> State:
-    """Fourth-order Runge–Kutta with an integrating factor (Lawson, 1967). The force is held over the step."""
+def step(noise: Modes, flow: Flow, grid: Grid, state: State, dt: jax.Array) -> State:
+    """Fourth-order Runge–Kutta with an integrating factor (Lawson, 1967).
+
+    The force is held over the step, and then moved on by `noise` from `flow.random_shell`.
+    """
     u, force, half = state.velocity, grid.adopt(flow.forcing * state.stages[1]), terms.linear_map(flow, grid, dt / 2)
 
     def change(u: Modes) -> Modes:
@@ -36,21 +39,16 @@ def step(key: Key, flow: Flow, grid: Grid, state: State, dt: jax.Array) -> State
     third = change(middle + second / 2)
     fourth = change(terms.apply(half, middle + third))
     following = terms.apply(half, middle + (first + 2 * (second + third)) / 6) + fourth / 6
-    return State(following, terms.relax(key, flow, state.stages, dt))
+    return State(following, terms.relax(noise, flow, state.stages, dt))
 
 
 def advance(key: Key, flow: Flow, grid: Grid, state: State, dt: jax.Array, steps: int) -> State:
-    def move(state: State, key: Key) -> tuple[State, None]:
-        return step(key, flow, grid, state, dt), None
+    def move(state: State, noise: Modes) -> tuple[State, None]:
+        return step(noise, flow, grid, state, dt), None
 
-    state, _ = jax.lax.scan(move, state, jax.random.split(key, steps))
+    state, _ = jax.lax.scan(move, state, terms.random_shell(key, steps))
     # Rounding leaves some divergence, and modes that are not those of a real field. Nothing else would remove them.
-    return state._replace(velocity=grid.project(_real(state.velocity)))
-
-
-def _real(u: Modes) -> Modes:
-    plane = u[..., 0]
-    return u.at[..., 0].set((plane + jnp.roll(plane[..., ::-1, ::-1], (1, 1), (-2, -1)).conj()) / 2)
+    return state._replace(velocity=grid.project(real(state.velocity)))
 
 
 def top_speed(grid: Grid, u: Modes) -> jax.Array:

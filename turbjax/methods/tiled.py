@@ -20,7 +20,7 @@ def scene(model: Model, series: Series, smooth: np.ndarray | None = None) -> Sce
     return Scene(series, Base(**model.base).covariance, smooth)
 
 
-def white_noise(seed: int, frame: int, member: int, shape: tuple[int, ...]) -> np.ndarray:
+def frame_noise(seed: int, frame: int, member: int, shape: tuple[int, ...]) -> np.ndarray:
     return np.random.default_rng([seed, frame, member]).standard_normal(shape, np.float32)
 
 
@@ -77,7 +77,7 @@ def errors(model: Model, scene: Scene, members: int, seed: int) -> np.ndarray:
     shape = scene.kriged.shape
 
     def more(frame: int) -> tuple[np.ndarray, ...]:
-        white = np.stack([white_noise(seed, frame, member, shape[1:]) for member in range(members)], 2)
+        white = np.stack([frame_noise(seed, frame, member, shape[1:]) for member in range(members)], 2)
         return scene.series.gap[frame], white
 
     total = np.zeros((members, *shape), np.float32)

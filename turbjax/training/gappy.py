@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from turbjax import holdout, residual, storage
+from turbjax import holdout, residual, spectral, storage
 from turbjax.classical import kriging
 from turbjax.classical.biharmonic import biharmonic
 from turbjax.data import augment
@@ -88,7 +88,7 @@ def _loss(
     figures["loss"] = sum(figures.values(), jnp.zeros(()))
     if validating:
         figures["kriging"] = mean(error**2).sum() / jnp.sum(unit**2)
-        member = spread * residual.draw(model, gap, texture, jax.random.normal(for_noise, error.shape))
+        member = spread * residual.draw(model, gap, texture, spectral.white_noise(for_noise, error.shape))
         for name, values in (("error", miss), ("expected", spread), ("member", member)):
             figures |= {f"{name}_{number}": square for number, square in enumerate(mean(values**2))}
     return figures
