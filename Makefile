@@ -8,25 +8,26 @@ GAPS ?=
 FIELDS ?=
 DATA ?=
 MINUTES ?= 60
+TASKS ?= ../shared/tasks.py
 # Values reach the shell as environment variables, so that spaces and quotes in them stay text.
-export METHODS GAPS FIELDS DATA MINUTES WORKDIR
+export METHODS GAPS FIELDS DATA MINUTES WORKDIR TASKS
 SWEEP = $(BIN)/python -m experiments.sweep $${METHODS:+"--methods=$$METHODS"} $${GAPS:+"--gaps=$$GAPS"} \
 	$${FIELDS:+"--fields=$$FIELDS"} $${DATA:+"--data=$$DATA"}
 
-.PHONY: demo test lint benchmark study speed check-diffusers
+.PHONY: demo test lint benchmark study speed tasks check-diffusers
 
 demo: $(READY)
 	$(BIN)/python -m experiments.main --config=configs/repaint.py
 
 test: $(READY)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-benchmark: FIELDS := $(or $(FIELDS),64)
+benchmark: FIELDS := $(or $(FIELDS),128)
 benchmark: $(READY)
 	$(SWEEP) --workdir="$${WORKDIR:-runs/benchmark}"
 
@@ -44,6 +45,11 @@ study: $(READY)
 
 speed: .venv/.peers
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.simulation
+
+tasks: .venv/.peers
+	@test -f "$$TASKS" || { echo "error: name a file of tasks, as in: make tasks TASKS=path"; exit 1; }
+	$(BIN)/python -m benchmarks.tasks "$$TASKS"
 
 check-diffusers: .venv/.peers
 	$(BIN)/python -m benchmarks.against_diffusers

@@ -35,7 +35,7 @@ setup(
         "xarray",
     ],
     extras_require={
-        "dev": ["mypy", "pytest", "ruff"],
+        "dev": ["mypy", "pytest", "pytest-xdist", "ruff"],
         "peers": ["diffusers", "exponax", "scikit-image", "torch"],
     },
 )

@@ -28,6 +28,7 @@ def run(main: Callable[[], None]) -> None:
         if not flags.FLAGS["verbosity"].present:
             logging.set_verbosity(logging.WARNING)
         parallel.one_device_per_core()
+        parallel.keep_compiled_code()
         main()
 
     try:

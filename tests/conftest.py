@@ -6,9 +6,10 @@ from pathlib import Path
 import jax
 import numpy as np
 import pytest
+import scipy.ndimage
 
 import turbjax
-from turbjax import spectral
+from turbjax import parallel, spectral
 from turbjax.data.planes import DataSet, Planes
 
 jax.config.update("jax_platforms", "cpu")
@@ -50,6 +51,13 @@ def run_python(*arguments, devices=1, cwd=ROOT, check=True):
     return done
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Compiled code is shared by the tests and their subprocesses, and kept out of the user's home."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    parallel.keep_compiled_code()
+
+
 @pytest.fixture(scope="session")
 def toy_data():
     """Gaussian planes of 16 × 16 cells about a mean of 5."""
@@ -66,3 +74,28 @@ def bundled():
 @pytest.fixture(scope="session")
 def sample():
     return turbjax.open_data()
+
+
+def drifting(count=24, rows=32, columns=40, components=1, seed=0, memory=0.95):
+    """Smooth fields that move a cell along x in each frame, and slowly change. They do not wrap round."""
+    random = np.random.default_rng(seed)
+    field, frames = random.normal(size=(64, 64, components)), []
+    for _ in range(count):
+        field = memory * np.roll(field, 1, 1) + (1 - memory**2) ** 0.5 * random.normal(size=field.shape)
+        frames.append(7 * scipy.ndimage.gaussian_filter(field, (2, 2, 0), mode="wrap")[:rows, :columns])
+    return np.stack(frames) + 0.02 * random.normal(size=(count, rows, columns, components))
+
+
+def blobs(shape, cover=0.25, width=2.5, seed=1):
+    smooth = scipy.ndimage.gaussian_filter(
+        np.random.default_rng(seed).normal(size=shape[:3]), (0, width, width), mode="wrap"
+    )
+    return smooth < np.quantile(smooth, cover)
+
+
+def erased(truth, gap):
+    return np.where(gap[..., None], np.nan, truth)
+
+
+def nmse(filled, truth, gap):
+    return np.mean((filled - truth)[gap] ** 2 / truth[gap].var(0))

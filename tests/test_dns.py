@@ -61,10 +61,18 @@ def test_an_inertial_wave_has_its_frequency_and_direction():
 
 
 def test_a_beltrami_flow_decays_exactly():
-    abc = np.stack([np.sin(2 * Z) + 0.5 * np.cos(2 * Y), 0.8 * np.sin(2 * X) + np.cos(2 * Z), 0.5 * np.sin(2 * Y) + 0.8 * np.cos(2 * X)])
+    abc = np.stack(
+        [
+            np.sin(2 * Z) + 0.5 * np.cos(2 * Y),
+            0.8 * np.sin(2 * X) + np.cos(2 * Z),
+            0.5 * np.sin(2 * Y) + 0.8 * np.cos(2 * X),
+        ]
+    )
     flow = dns.Flow(rotation=0, viscosity=0.01, friction=0.4, forcing=0)
     rate = 0.01 * 2**4 + 0.4 / 2**2 + 14 * (2 / (16 / 3)) ** 8
-    np.testing.assert_allclose(GRID.to_points(evolve(flow, GRID.to_modes(abc), 1.0, 20)), abc * np.exp(-rate), atol=2e-5)
+    np.testing.assert_allclose(
+        GRID.to_points(evolve(flow, GRID.to_modes(abc), 1.0, 20)), abc * np.exp(-rate), atol=2e-5
+    )
 
 
 def test_energy_and_helicity_are_conserved_at_fourth_order():
@@ -88,7 +96,9 @@ def test_the_forcing_has_its_variance_memory_and_shell():
     def move(stages, noise):
         return terms.relax(noise, dns.Flow(), stages, 0.0125), stages[1]
 
-    force = np.asarray(jax.jit(lambda: jax.lax.scan(move, terms.steady_forcing(KEY), terms.random_shell(jax.random.key(1), 600))[1])())
+    force = np.asarray(
+        jax.jit(lambda: jax.lax.scan(move, terms.steady_forcing(KEY), terms.random_shell(jax.random.key(1), 600))[1])()
+    )
     for lag in (0, 1, 2, 4, 8):
         product = jax.vmap(GRID.products)(force[lag:], force[: len(force) - lag]).sum() / (len(force) - lag)
         assert product == pytest.approx(0.5 * (1 + lag / 2) * np.exp(-lag / 2), abs=0.012)
@@ -106,7 +116,9 @@ def test_the_energy_budget_closes_and_the_injection_is_about_one():
         dissipated = sum((terms.damping(flow, GRID) * GRID.products(u, u)).sum() for u in ends) / 2
         return following, jnp.stack([injected, dissipated])
 
-    last, rates = jax.jit(lambda: jax.lax.scan(move, solver.at_rest(KEY, GRID), terms.random_shell(jax.random.key(1), 1200)))()
+    last, rates = jax.jit(
+        lambda: jax.lax.scan(move, solver.at_rest(KEY, GRID), terms.random_shell(jax.random.key(1), 1200))
+    )()
     injected, dissipated = dt * np.asarray(rates).sum(0)
     assert GRID.energy(last.velocity) == pytest.approx(injected - dissipated, abs=0.01 * injected)
     assert injected / (1200 * dt) == pytest.approx(6.5**2 * 0.025, rel=0.15)
@@ -183,7 +195,12 @@ def test_nothing_else_is_overwritten(simulated, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"grid": 8}, "grid must"), ({"grid": 1024, "runs": 999}, "GB"), ({"interval": 0}, "interval"), ({"snapshots": 0}, "snapshots")],
+    [
+        ({"grid": 8}, "grid must"),
+        ({"grid": 1024, "runs": 999}, "GB"),
+        ({"interval": 0}, "interval"),
+        ({"snapshots": 0}, "snapshots"),
+    ],
 )
 def test_bad_settings_are_refused(tmp_path, options, message):
     with pytest.raises(InputError, match=message):

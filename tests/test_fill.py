@@ -6,7 +6,7 @@ import xarray
 import turbjax
 from turbjax import InputError, UnsuitableModel, masks, methods
 from turbjax.data.planes import shifted
-from turbjax.suitability import require_suitable
+from turbjax.suitability import require_skill, require_suitable
 
 GAP = masks.square(24)
 
@@ -111,6 +111,17 @@ def test_sound_fields_are_never_refused(bundled, sample):
     assert refused == 0
 
 
+def test_hidden_cells_tell_another_flow_from_sound_fields(bundled, sample):
+    truth = shifted(sample.validation, np.arange(40), 0).fields
+    for row, side in enumerate([2, 8, 24, 40, 50] * 8):
+        require_skill(bundled, turbjax.Observation(truth[row : row + 1], masks.square(side)))
+    y, x = np.indices((64, 64))
+    waves = 2.74 + 2 * np.sin(0.4 * x + 0.33 * y + np.arange(8)[:, None, None])
+    require_suitable(bundled, turbjax.Observation(waves[..., None], GAP))
+    with pytest.raises(UnsuitableModel, match="on hidden cells"):
+        turbjax.fill(np.where(GAP, np.nan, waves), bundled)
+
+
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
@@ -126,7 +137,6 @@ def test_sound_fields_are_never_refused(bundled, sample):
         (np.copy, {"seed": -1}, "seed must be"),
         (np.copy, {"method": "pallete"}, "unknown method"),
         (np.copy, {"exclude": np.ones((3, 3))}, "exclude has shape"),
-        (np.copy, {"model": None}, "needs a model"),
         (np.copy, {"model": "absent"}, "no model at absent"),
     ],
 )

@@ -11,7 +11,7 @@ LAYERS = [
     {"diffusion"},
     {"model", "residual", "training"},
     {"methods"},
-    {"api", "gappy", "intake", "auto", "labelled", "suitability", "evaluation", "plotting"},
+    {"api", "gappy", "record", "intake", "auto", "labelled", "suitability", "evaluation", "plotting"},
     {"cli", "__main__"},
 ]
 HEIGHT = {name: height for height, layer in enumerate(LAYERS) for name in layer}

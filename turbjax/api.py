@@ -7,17 +7,19 @@ from typing import Any
 import jax
 import numpy as np
 
-from turbjax import gappy, labelled, methods
+from turbjax import labelled, methods, parallel
 from turbjax.auto.report import Report
 from turbjax.diffusion import Sampler
-from turbjax.errors import InputError, UnsuitableModel, require_count, require_memory
+from turbjax.errors import InputError, UnsuitableModel, require_count, require_memory, require_minutes
 from turbjax.methods.catalogue import require_gap
 from turbjax.methods.sampling import require_shape
 from turbjax.model import Model, load
+from turbjax.record import Record, gather
 from turbjax.storage import PathLike
 from turbjax.suitability import require_skill, require_suitable
-from turbjax.types import Observation, as_batch, as_mask
+from turbjax.types import Observation
 
+LEARNT = ("auto", "biharmonic", "kriging", "kriging_in_time", "time", "dineof", "diffusion")
 SAMPLERS: dict[str, Sampler] = {
     "palette": methods.Palette(),
     "repaint": methods.RePaint(),
@@ -81,8 +83,9 @@ def fill(
     """
     model = model if model is None or isinstance(model, Model) else load(model)
     samples, seed = require_count(samples, "samples"), require_count(seed, "seed", 0)
-    method, minutes = _method(method, model), gappy.require_minutes(minutes)
-    plain, record = _record(fields, exclude, times, periodic, symmetries, fill_unseen)
+    method, minutes = _method(method, model), require_minutes(minutes)
+    plain, record = gather(fields, exclude, times, periodic, symmetries, fill_unseen)
+    parallel.keep_compiled_code()
     batch, report = record.batch, None
     require_memory(batch.size * ((samples + 3) * (batch.itemsize + 4) + 16), "this fill")
     if model is not None:
@@ -92,6 +95,8 @@ def fill(
             record, model, SAMPLERS[method] if isinstance(method, str) else method, samples, seed, check, chunk
         )
     elif (np.isnan(batch).any(-1) & ~record.excluded).any():
+        from turbjax import gappy  # Slow to import, and the bundled models need none of it.
+
         *parts, report = gappy.fill(record, model, str(method), samples, seed, minutes, check)
     else:
         whole = np.where(record.excluded[..., None], np.nan, batch)
@@ -121,9 +126,12 @@ def train(
 
     The other arguments are as for `fill`.
     """
+    from turbjax import gappy
+
     steps = 0 if steps is None else require_count(steps, "steps")
-    minutes, seed = gappy.require_minutes(minutes), require_count(seed, "seed", 0)
-    return gappy.train(_record(fields, exclude, times, periodic, symmetries)[1], workdir, minutes, steps, seed)
+    minutes, seed = require_minutes(minutes), require_count(seed, "seed", 0)
+    parallel.keep_compiled_code()
+    return gappy.train(gather(fields, exclude, times, periodic, symmetries)[1], workdir, minutes, steps, seed)
 
 
 def generate(model: Model, count: int = 1, *, seed: int = 0, sampler: Sampler = methods.Unconditional()) -> np.ndarray:
@@ -144,43 +152,15 @@ def _method(method: str | Sampler, model: Model | None) -> str | Sampler:
             )
     elif model is not None and method not in ("auto", "palette"):
         raise UnsuitableModel(f"a model that was trained on gappy data serves only palette, not {method!r}")
-    elif model is None and method not in gappy.METHODS:
+    elif model is None and method not in LEARNT:
         raise InputError(
-            f"the method {method!r} needs a model, or is unknown; without one, choose from {', '.join(gappy.METHODS)}"
+            f"the method {method!r} needs a model, or is unknown; without one, choose from {', '.join(LEARNT)}"
         )
     return method
 
 
-def _numbers(fields: Any) -> np.ndarray:
-    try:
-        array = np.ma.asarray(fields)
-    except ValueError as error:
-        raise InputError(f"the fields do not form one array: {error}") from error
-    if array.dtype.kind not in "fiu":
-        raise InputError(f"the fields must be real numbers, not {array.dtype}")
-    return np.ma.filled(array if array.dtype.kind == "f" else array.astype(float), np.nan)
-
-
-def _record(
-    fields: Any, exclude: Any, times: Any, periodic: bool | str, symmetries: Sequence[str], settled: bool = False
-) -> tuple[labelled.Plain, gappy.Record]:
-    plain = labelled.plain(fields, exclude) if labelled.is_labelled(fields) else labelled.Plain(fields, exclude)
-    plain = plain._replace(values=_numbers(plain.values))
-    batch = as_batch(plain.values)
-    excluded = as_mask(False if plain.exclude is None else plain.exclude, batch.shape[:3], "exclude")
-    if (np.isinf(batch).any(-1) & ~excluded).any():
-        raise InputError("the fields hold infinities; mark a gap with NaN")
-    if (np.isnan(batch).any(-1) | excluded).all():
-        raise InputError("no cell is measured; to draw fields from nothing, use turbjax.generate")
-    vector = batch.shape[-1] > 1 and plain.names[:2] in ((), ("u", "v"))
-    times, settled = plain.times if times is None else times, settled or plain.exclude is not None
-    return plain, gappy.Record(
-        batch, excluded, settled, times, periodic or plain.periodic, gappy.declared(symmetries), vector
-    )
-
-
 def _sample(
-    record: gappy.Record, model: Model, sampler: Sampler, members: int, seed: int, check: bool, chunk: int | None
+    record: Record, model: Model, sampler: Sampler, members: int, seed: int, check: bool, chunk: int | None
 ) -> list[np.ndarray]:
     """The members, mean, deviation and filled cells, from a model of periodic planes."""
     batch, observation = record.batch, Observation(record.batch, excluded=record.excluded)

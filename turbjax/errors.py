@@ -1,5 +1,6 @@
 """Errors that a user can mend."""
 
+import math
 import numbers
 
 
@@ -28,3 +29,9 @@ def require_count(value: object, name: str, least: int = 1, most: int = 2**31 - 
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
     return int(value)
+
+
+def require_minutes(minutes: object) -> float:
+    if not isinstance(minutes, numbers.Real) or not 0 < float(minutes) < math.inf:
+        raise InputError(f"minutes must be positive, not {minutes!r}")
+    return float(minutes)

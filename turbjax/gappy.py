@@ -1,63 +1,22 @@
 """Filling and learning from a user's own gappy arrays, in their units and order."""
 
 import dataclasses
-import math
-import numbers
 import tempfile
 import warnings
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from turbjax import intake
 from turbjax.auto import choice, ensemble
-from turbjax.auto.candidates import CLASSICAL, DIFFUSION
 from turbjax.auto.report import Report
-from turbjax.data.augment import SYMMETRIES
-from turbjax.errors import InputError, LeftUnfilled, require_memory
+from turbjax.errors import LeftUnfilled, require_memory
 from turbjax.model import Model
+from turbjax.record import Record
 from turbjax.storage import PathLike
 from turbjax.suitability import require_fit_for
 
-METHODS = ("auto", *CLASSICAL, DIFFUSION)
 WORKING_BYTES = 120
 """For each value: the classical fills, and the clues to their errors."""
-
-
-@dataclasses.dataclass(frozen=True)
-class Record:
-    """A user's fields, `(n, y, x, component)` with NaN in the gaps, and what they said about them.
-
-    Attributes:
-        settled: They said what is land, or asked for everything to be filled.
-        vector: The first two components are u and v.
-    """
-
-    batch: np.ndarray
-    excluded: np.ndarray
-    settled: bool
-    times: Any
-    periodic: bool | str
-    symmetries: tuple[str, ...]
-    vector: bool
-
-    @property
-    def turns(self) -> bool:
-        return self.vector and bool(self.symmetries)
-
-
-def declared(symmetries: str | Sequence[str]) -> tuple[str, ...]:
-    names = tuple(filter(None, symmetries.split(",")) if isinstance(symmetries, str) else symmetries)
-    if unknown := [name for name in names if name not in SYMMETRIES]:
-        raise InputError(f"unknown symmetry {unknown[0]!r}; choose from {', '.join(SYMMETRIES)}")
-    return names
-
-
-def require_minutes(minutes: Any) -> float:
-    if not isinstance(minutes, numbers.Real) or not 0 < float(minutes) < math.inf:
-        raise InputError(f"minutes must be positive, not {minutes!r}")
-    return float(minutes)
 
 
 def _take(record: Record, model: Model | None = None) -> intake.Intake:

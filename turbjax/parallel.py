@@ -5,6 +5,7 @@ import concurrent.futures
 import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -14,6 +15,7 @@ import numpy as np
 from turbjax.types import Tree
 
 _AXIS = "devices"
+CACHE_BYTES = 300_000_000
 
 
 def one_device_per_core() -> None:
@@ -23,6 +25,15 @@ def one_device_per_core() -> None:
     """
     if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
         jax.config.update("jax_num_cpu_devices", min(_cores(), 8))
+
+
+def keep_compiled_code() -> None:
+    """Let later processes reuse what this one compiles, unless JAX was told of another place, or not to."""
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        home = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+        jax.config.update("jax_compilation_cache_dir", str(home / "turbjax"))
+        jax.config.update("jax_compilation_cache_max_size", CACHE_BYTES)
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.2)
 
 
 def _cores() -> int:
@@ -52,8 +63,11 @@ def split(batch: Tree) -> Tree:
     return jax.tree.map(lambda leaf: leaf.reshape(device_count(), -1, *leaf.shape[1:]), batch)
 
 
+_copy_to_all = jax.pmap(lambda _, tree: tree, _AXIS, in_axes=(0, None))
+
+
 def replicate(tree: Tree) -> Tree:
-    return jax.pmap(lambda _, tree: tree, _AXIS, in_axes=(0, None))(np.arange(device_count()), tree)
+    return _copy_to_all(np.arange(device_count()), tree)
 
 
 def unreplicate(tree: Tree) -> Tree:

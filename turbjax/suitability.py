@@ -97,9 +97,9 @@ def _judge(truth: Series, seen: Series, smooth: np.ndarray, estimate: np.ndarray
     against_inpainting = miss.mean(0)[varies] / plain_miss.mean(0)[varies]
     # The mean of a normal error's size is 0.8 of its deviation.
     against_expected = (np.mean(miss / (spread[hidden] + 1e-20), 0) / 0.8)[varies]
-    if not np.isfinite(miss).all() or (against_inpainting > np.exp(0.25 + 2.5 * slack)).any():
+    if not np.isfinite(miss).all() or (against_inpainting > np.exp(0.2 + 1.6 * slack)).any():
         raise _refusal(f"on hidden cells its error is {_text(against_inpainting)} times that of plain inpainting")
-    if (against_expected > np.exp(0.55 + 2.5 * slack)).any() or (against_expected < np.exp(-0.9 - 2.5 * slack)).any():
+    if (against_expected > np.exp(0.45 + 1.5 * slack)).any() or (against_expected < np.exp(-0.9 - 2.5 * slack)).any():
         raise _refusal(f"on hidden cells its error is {_text(against_expected)} times what it expects")
 
 

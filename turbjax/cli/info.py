@@ -51,7 +51,7 @@ def run(arguments: Namespace) -> None:
         _describe_model(arguments.files[0])
         return
     data = read(arguments.files, **reading_options(arguments))
-    values, outlying = data.to_dataarray().to_numpy(), outliers.find(data).to_numpy()
+    values, outlying = data.to_dataarray().to_numpy(), outliers.find(data)
     excluded = np.broadcast_to(data["excluded"], outlying.shape)
     gap = np.isnan(values).any(0) & ~excluded
     facts = {

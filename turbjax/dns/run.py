@@ -173,6 +173,7 @@ def simulate(
     if path.exists() and output.count(path, settings) >= snapshots:
         tqdm.write(f"{path} already holds {snapshots} snapshots or more.")
         return
+    parallel.keep_compiled_code()
     with storage.exclusive(state_file(path).parent):
         if not path.exists():
             state_file(path).unlink(missing_ok=True)

@@ -1,7 +1,8 @@
 """The normalised median test of Westerweel and Scarano (2005)."""
 
+from typing import Any
+
 import numpy as np
-import xarray
 
 THRESHOLD = 2.0
 NOISE = 1.5
@@ -28,7 +29,6 @@ def excess(plane: np.ndarray) -> np.ndarray:
     return np.where(judged & (off > THRESHOLD * (residual + allowance)), off, 0)
 
 
-def find(data: xarray.Dataset) -> xarray.DataArray:
-    """True on `(time, y, x)` where any variable stands out from its eight neighbours."""
-    found = [[excess(plane) for plane in variable.to_numpy()] for variable in data.data_vars.values()]
-    return xarray.DataArray(np.any(found, 0), dims=("time", "y", "x"))
+def find(data: Any) -> np.ndarray:
+    """True on `(time, y, x)` where any variable of a Dataset stands out from its eight neighbours."""
+    return np.any([[excess(plane) > 0 for plane in variable.to_numpy()] for variable in data.data_vars.values()], 0)

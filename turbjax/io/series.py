@@ -13,7 +13,7 @@ import xarray
 
 from turbjax.errors import InputError, require_memory
 from turbjax.io import binary, outliers, table
-from turbjax.io.selection import select
+from turbjax.io.selection import DIMS, select
 from turbjax.storage import PathLike, in_numeric_order
 
 _UNREADABLE = (
@@ -66,7 +66,7 @@ def read(
         data = data.drop_vars("w").assign_attrs(notes=f"{data.notes}\nw is zero throughout, and is left out".strip())
     if (data["excluded"] == data["excluded"][0]).all():
         data.coords["excluded"] = data["excluded"].variable[0]
-    return data.where(~outliers.find(data)) if drop_outliers else data
+    return data.where(xarray.Variable(DIMS, ~outliers.find(data))) if drop_outliers else data
 
 
 def _read_one(file: Path, variables: Sequence[str], axes: str, columns: Sequence[str]) -> xarray.Dataset:

@@ -26,7 +26,7 @@ from turbjax.residual import Base, Scene
 from turbjax.series import Series
 from turbjax.training import models
 from turbjax.training.crops import Crops
-from turbjax.training.loop import Progress, Task, optimise
+from turbjax.training.loop import Progress, Task, claim, optimise
 from turbjax.training.optimiser import Budget, Settings
 from turbjax.types import Key, Tree
 
@@ -153,23 +153,27 @@ def train_gappy(
     random, components = np.random.default_rng([seed, 1]), series.values.shape[-1]
     if series.measured.sum() < FEWEST_CELLS:
         raise InputError(f"training needs {FEWEST_CELLS} measured cells, and there are {series.measured.sum()}")
+    network, settings = ResidualNet(components), dataclasses.replace(SETTINGS, seed=seed)
+    data = zlib.crc32(series.values.tobytes(), zlib.crc32(series.times.tobytes()))
+    facts = {"recipe": dataclasses.asdict(recipe), "periodic": series.periodic, "shape": series.values.shape}
+    identity = {"network": registry.describe(network), "data": data, **facts}
+    with storage.exclusive(workdir):  # A refusal should not wait for the kriging.
+        claim(workdir, identity, settings, budget)
+
     seen = series.without(holdout.like_gaps(random, series, VALIDATION_SHARE))
     covariance, held_out = _helpful_covariance(series, seen)
-    network, settings = ResidualNet(components), dataclasses.replace(SETTINGS, seed=seed)
     train = Crops(random, seen, _scenes(random, series, seen, covariance, recipe, values), 200_000, network.stride)
     roughness = np.sqrt(np.mean(steps**2, 0)) if len(steps := series.steps()) else np.ones(components)
     base = Base(*covariance, train.usual_error(), roughness)
     params = _initial(jax.random.key(seed, impl="rbg"), network, train[np.arange(1)][0], base.unit)
     start = Model(params, None, network, scaling, (components,), ("palette",), base=base._asdict())
-    data = zlib.crc32(series.values.tobytes(), zlib.crc32(series.times.tobytes()))
-    facts = {"recipe": dataclasses.asdict(recipe), "periodic": series.periodic, "shape": series.values.shape}
     task = Task(
         params,
         functools.partial(_loss, models.for_training(start), recipe, False),
         functools.partial(_loss, models.for_training(start), dataclasses.replace(recipe, symmetries=()), True),
         train,
         Crops(random, series, [held_out], 4096, network.stride),
-        {"network": registry.describe(network), "data": data, **facts},
+        identity,
         watched="estimate",
         began=began,
     )

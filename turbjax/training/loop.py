@@ -78,7 +78,7 @@ def optimise(
 ) -> None:
     """Minimise the task's loss, and `publish` the parameters after each validation, of which the last is at the end."""
     with storage.exclusive(workdir):
-        _claim(Path(workdir), task, settings, budget)
+        claim(workdir, task.identity, settings, budget)
         checkpoints = storage.Checkpoints(Path(workdir) / "checkpoints")
         transform, params = optimiser.build(settings), task.params
         fresh = State(params, jax.jit(transform.init)(params), params if settings.average else {})
@@ -125,7 +125,7 @@ def optimise(
                     seconds = min(now - task.began, 30 * budget.minutes)  # At least half is left to learn in.
                 steps, seconds, clock = steps + 1, seconds + now - (clock or now), now
                 monitor.stepped(steps, seconds, figures)
-                if is_due(spent - reviewed):
+                if is_due(spent - reviewed) and budget.spent(steps, seconds) < 1:
                     review()
                     reviewed = spent
                 if seconds - saved_at > CHECKPOINT_SECONDS:
@@ -136,13 +136,14 @@ def optimise(
                 review()
 
 
-def _claim(workdir: Path, task: Task, settings: Settings, budget: Budget) -> None:
-    """Record what this run is, or refuse a workdir that holds another."""
-    run = {**task.identity, **dataclasses.asdict(settings), **dataclasses.asdict(budget)}
-    run, file = json.loads(json.dumps(run)), workdir / "training.json"
-    if not file.exists():
-        if any(workdir.glob("*.npz")):
-            raise InputError(f"{workdir} already holds a model; train in another directory")
+def claim(workdir: storage.PathLike, identity: Mapping[str, Any], settings: Settings, budget: Budget) -> None:
+    """Record what this run is, or refuse a workdir that holds another's work."""
+    run = {**identity, **dataclasses.asdict(settings), **dataclasses.asdict(budget)}
+    run, file = json.loads(json.dumps(run)), Path(workdir) / "training.json"
+    has_model = (file.parent / "model.npz").exists()
+    if has_model and not file.exists():
+        raise InputError(f"{workdir} already holds a model; train in another directory")
+    if not file.exists() or not (has_model or any(file.parent.glob("checkpoints/*"))):
         storage.write_json(file, {"version": CHECKPOINT_VERSION, **run})
         return
     earlier = json.loads(file.read_text(encoding="utf-8"))
