@@ -15,11 +15,11 @@ MOST = 0.4
 
 
 def blank_frames(series: Series) -> np.ndarray:
-    return ~series.measured.any((1, 2))
+    return np.logical_not(series.measured.any((1, 2)))
 
 
 def never_measured(series: Series) -> np.ndarray:
-    return ~series.measured.any(0)
+    return np.logical_not(series.measured.any(0))
 
 
 def _tracks(gap: np.ndarray) -> np.ndarray:

@@ -132,7 +132,7 @@ def plan(whole: Series, options: Options) -> Plan:
         if (score := float(np.mean(blended**2, dtype=float))) < min(scores.values()):
             weights = blend.fit(unit * errors, membership)
         scores |= {"blend": score} if np.isfinite(score) else {}
-    errors, used = blend.mix(weights, membership, errors), weights.any(0)
+    errors, used = blend.mix(weights, membership, errors), weights.sum(0) > 0
     fillers, weights = (
         {name: fill for (name, fill), use in zip(fillers.items(), used, strict=True) if use},
         weights[:, used],

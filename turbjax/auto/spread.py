@@ -17,6 +17,7 @@ RIDGE = 40.0
 FITTED_VALUES = 300_000
 MOST_VARIANCE = 2.0
 """A guess is no worse than another random field."""
+WINDOWS = (41, 17, 7)
 LAGS = (1, 2, 4, 8)
 
 
@@ -36,9 +37,9 @@ def clues(
     never, informed = holdout.never_measured(series), series.times[~holdout.blank_frames(series)]
 
     def in_frame(frame: int) -> np.ndarray:
-        local = climate
-        for size in (21, 7):
-            local = (_blur(rough[frame], size) + 0.03 * local) / (_blur(measured[frame], size) + 0.03)
+        local, covers = climate, [_blur(measured[frame], size) for size in WINDOWS]
+        for size, cover in zip(WINDOWS, covers, strict=True):
+            local = (_blur(rough[frame], size) + 0.03 * local) / (cover + 0.03)
         disagreement = _blur((fields[frame] - smooth[frame]) ** 2, 5)
         sizes = [local, climate, disagreement, *([] if spread is None else [spread[frame] ** 2])]
         wait, here = np.abs(informed - series.times[frame]).min(), cells[frame]
@@ -47,6 +48,8 @@ def clues(
             (series.measured[other][here] for other in (frame - 1, frame + 1) if 0 <= other < len(series)), 0 * distance
         )
         facts = [np.log(distance), 1 / distance, neighbours, never[here], bool(wait), np.log1p(wait)]
+        # A gap with measurements all round it is easier than one at the same distance from a single edge.
+        facts += [cover[here] for cover in covers]
         columns = [np.reshape(fact, (-1, 1)) for fact in facts] + [np.log(size[here] + 0.01 * usual) for size in sizes]
         return np.stack(np.broadcast_arrays(*columns), -1, dtype=np.float32)
 

@@ -39,4 +39,4 @@ def best_rank(series: Series, hidden: np.ndarray) -> int:
 def dineof(series: Series, smooth: np.ndarray, rank: int) -> np.ndarray:
     """No mode knows a cell that was never measured, so that takes `smooth`'s value."""
     filled = next(filled for reached, filled in _ladder(series) if reached == rank)
-    return np.where(series.measured.any(0)[..., None], filled, smooth)
+    return np.where(series.measured[..., None].any(0), filled, smooth)

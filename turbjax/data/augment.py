@@ -1,7 +1,6 @@
 """New training fields from old ones, on the device."""
 
 import dataclasses
-import itertools
 
 import jax
 import jax.numpy as jnp
@@ -47,9 +46,10 @@ def mirror(field: Field, axis: int, vector: bool) -> Field:
 
 def turned(field: Field, turns: jax.Array, vector: bool) -> Field:
     """After `turns` quarter turns, from 0 to 3."""
-    return jnp.stack(list(itertools.accumulate(range(3), lambda last, _: quarter_turn(last, vector), initial=field)))[
-        turns
-    ]
+    options = [field]
+    for _ in range(3):
+        options.append(quarter_turn(options[-1], vector))
+    return jnp.stack(options)[turns]
 
 
 def augment(key: Key, field: Field, origin: jax.Array, settings: Augmentation) -> tuple[Field, jax.Array]:
