@@ -37,6 +37,7 @@ def with_training(config: ConfigDict) -> ConfigDict:
         "network": {"name": "gapnet", "widths": (64, 96), "depths": (1, 2), "sharpener_width": 6},
         "non_negative": True,
         "scaling": "standard",
+        "distil": 512,
         "budget": dataclasses.asdict(Budget()),
         "settings": dataclasses.asdict(Settings(recency=4.0)),
         "objective": dataclasses.asdict(Objective(emphasis=1.0)),

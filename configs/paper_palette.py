@@ -18,7 +18,7 @@ def get_config(gap: str | None = None) -> ConfigDict:
 def as_in_paper(config: ConfigDict, name: str, trained: str) -> ConfigDict:
     config.update(name=name, model=f"runs/models/{trained}", members=1, fields=20480)
     config.options.update(steps=1000, spacing="linear_beta", solver="ddim", eta=1.0, guidance=0.0, clamp=True)
-    config.train.update(name=trained, scaling="range")
+    config.train.update(name=trained, scaling="range", distil=0)
     config.train.network = ConfigDict({"name": "paper", "width": 64, "multipliers": (1, 2, 4, 8)})
     config.train.budget.minutes = 24 * 60.0
     adam = Settings("adam", 5e-5, 0.0, momentum=0.9, batch=256, warmup_steps=1, cooldown=0.0, average=0.9999)

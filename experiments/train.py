@@ -6,7 +6,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from experiments.cell import for_gap
-from turbjax import training
+from turbjax import methods, training
 from turbjax.data.planes import DataSet
 from turbjax.errors import InputError
 from turbjax.model import load
@@ -37,5 +37,8 @@ def run(config: ConfigDict, data: DataSet, workdir: Path) -> None:
     )
     print(f"Training {name}: {initial.size:,} parameters, on {len(data.train.fields):,} planes.", flush=True)
     augmentation = training.Augmentation(**recipe.augmentation)
-    train(initial, data, workdir, budget, settings, objective(**recipe.objective), augmentation)
+    model = train(initial, data, workdir, budget, settings, objective(**recipe.objective), augmentation)
+    if recipe.get("distil") and "palette" in model.supports:
+        print(f"Distilling Palette to four steps, on {recipe.distil:,} planes.", flush=True)
+        methods.distil(model, data.train, recipe.distil, settings.seed).save(workdir)
     print(f"Saved the model. Use it with --config.model={workdir}")

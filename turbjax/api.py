@@ -22,6 +22,7 @@ from turbjax.types import Observation
 LEARNT = ("auto", "biharmonic", "kriging", "kriging_in_time", "time", "dineof", "diffusion")
 SAMPLERS: dict[str, Sampler] = {
     "palette": methods.Palette(),
+    "palette_undistilled": methods.Palette(distilled=False),
     "repaint": methods.RePaint(),
     "kriging": methods.kriging_member,
 }
@@ -68,8 +69,8 @@ def fill(
     Args:
         fields: `(y, x)`, `(n, y, x)` or `(n, y, x, component)`, in physical units. xarray in gives xarray out.
         model: A model, or what `load` takes. Without one, the fill is learnt from the fields themselves.
-        method: With a model: "palette", which "auto" means, "repaint", "kriging", or a sampler. Without: "auto", or
-            one of its candidates.
+        method: With a model: "palette", which "auto" means, "palette_undistilled", "repaint", "kriging", or a
+            sampler. Without: "auto", or one of its candidates.
         samples: How many members to draw for each field.
         exclude: `(y, x)`, True in cells that are neither used nor filled. They come back as NaN. An xarray
             object's coordinate `excluded` counts too.

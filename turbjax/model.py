@@ -70,6 +70,7 @@ class Model:
         gap: The side of the one centred square that it was trained for, or None for gaps of any shape.
         record: JSON that tells how it was trained.
         base: For a model of any grid, which has no `power`: the arrays of `residual.Base`, whose error it learnt.
+        shortcut: The levels and filters that `methods.distil` fitted to these weights, if it has.
     """
 
     params: Tree
@@ -81,6 +82,7 @@ class Model:
     gap: int | None = struct.field(pytree_node=False, default=None)
     record: str = struct.field(pytree_node=False, default="{}")
     base: Any = None
+    shortcut: Any = None
 
     def __repr__(self) -> str:
         fields = f"any grid of {self.shape[0]} components" if self.base else f"fields of shape {self.shape}"
@@ -134,8 +136,10 @@ class Model:
             "gap": self.gap,
             "record": json.loads(self.record),
         }
-        prior = {"base": self.base} if self.base else {"power": self.power}
-        arrays = traverse_util.flatten_dict({"params": self.params, **prior}, sep="/")
+        parts = {
+            name: part for name in ("params", "power", "base", "shortcut") if (part := getattr(self, name)) is not None
+        }
+        arrays = traverse_util.flatten_dict(parts, sep="/")
         storage.write_archive(Path(directory) / FILE_NAME, "model", FORMAT_VERSION, facts, arrays)
 
 

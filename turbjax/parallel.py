@@ -132,6 +132,21 @@ def map_chunks(
         yield numbers, np.asarray(results).reshape(size, *results.shape[2:])[: len(numbers)]
 
 
+def gather_chunks(
+    function: Callable[[Tree, Tree], jax.Array],
+    shared: Tree,
+    take: Callable[[np.ndarray], Tree],
+    count: int,
+    chunk: int,
+) -> np.ndarray:
+    """All the results of `map_chunks`, as one array."""
+    return np.concatenate([results for _, results in map_chunks(function, shared, take, count, chunk)])
+
+
+def rows_of(arrays: Tree) -> Callable[[np.ndarray], Tree]:
+    return lambda numbers: jax.tree.map(lambda leaf: leaf[numbers], arrays)
+
+
 def on_threads(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
     """`map` on all cores, for work that NumPy and SciPy do outside Python. Few results wait in memory."""
     with concurrent.futures.ThreadPoolExecutor(_cores()) as pool:

@@ -91,4 +91,4 @@ def draw(model: Model, gap: Mask, texture: jax.Array, white: Field) -> Field:
     # At the first level the errors are still as good as Gaussian, which spares the noisier levels.
     start = spectral.convolve(white, jnp.sqrt(LEVELS.alpha[0] ** 2 * power + LEVELS.sigma[0] ** 2))
     kernel = diffusion.dpm_solver(denoiser(model, gap, texture))
-    return diffusion.sample(jax.random.key(0), kernel._replace(init=lambda _: kernel.init(start)), LEVELS, white.shape)
+    return diffusion.sample(jax.random.key(0), diffusion.from_field(kernel, start), LEVELS, white.shape)

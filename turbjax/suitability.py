@@ -125,7 +125,7 @@ def require_skill(model: Model, observation: Observation) -> None:
     truth = Series(some.values, ~some.unknown, some.excluded, np.arange(len(some.values)), (True, True))
     if len(rows) and (seen := _hide(truth)):
         harder = Observation(seen.values, ~seen.measured)
-        results = np.concatenate([part for _, part in parallel.map_chunks(_estimate, model, harder.take, len(seen), 1)])
+        results = parallel.gather_chunks(_estimate, model, harder.take, len(seen), 1)
         _judge(truth, seen, biharmonic(seen), results[:, 0], results[:, 1])
 
 

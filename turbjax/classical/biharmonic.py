@@ -39,7 +39,9 @@ def inpaint(values: np.ndarray, gap: np.ndarray, excluded: np.ndarray, periodic:
     if deep.any():
         values, gap = np.where(deep[..., None], _coarse(values, gap, excluded, periodic), values), gap & ~deep
     parts = tiles.cover(gap.shape, (TILE, TILE), (OVERLAP, OVERLAP), periodic)
-    return tiles.blend(lambda tile: _solve(tile.of(values), tile.of(gap), tile.of(excluded), (False, False)), parts, values.shape)
+    return tiles.blend(
+        lambda tile: _solve(tile.of(values), tile.of(gap), tile.of(excluded), (False, False)), parts, values.shape
+    )
 
 
 def _coarse(values: np.ndarray, gap: np.ndarray, excluded: np.ndarray, periodic: tuple[bool, bool]) -> np.ndarray:

@@ -4,7 +4,7 @@ from turbjax.diffusion.conditioning import palette, repaint, with_jumps
 from turbjax.diffusion.denoisers import Denoiser, clamp, guide
 from turbjax.diffusion.driver import Sampler, draw, sample, trajectory
 from turbjax.diffusion.forward import noise, renoise
-from turbjax.diffusion.kernels import Kernel, State, ddim, ddpm, dpm_solver, reverse_step
+from turbjax.diffusion.kernels import Kernel, State, ddim, ddpm, dpm_solver, from_field, reverse_step
 from turbjax.diffusion.losses import denoising_loss, over_gap
 from turbjax.diffusion.schedules import (
     Level,
@@ -32,6 +32,7 @@ __all__ = [
     "draw",
     "evaluations",
     "even_log_snr",
+    "from_field",
     "from_log_snr",
     "guide",
     "level_at",

@@ -25,6 +25,11 @@ class Kernel(NamedTuple):
     step: Callable[[Key, State, Level, Level], State]
 
 
+def from_field(kernel: Kernel, start: Field) -> Kernel:
+    """The kernel, starting from this noisy field and not from the one that the driver draws."""
+    return Kernel(lambda _: kernel.init(start), kernel.step)
+
+
 def reverse_step(key: Key, x: Field, clean: Field, level: Level, following: Level, eta: float = 0.0) -> Field:
     """Step towards an estimate of the `clean` field, replacing a share of the noise that `eta` sets.
 

@@ -2,6 +2,7 @@
 
 from turbjax.methods.catalogue import METHODS, Job, Method, estimate, find, on_model, shuffled
 from turbjax.methods.diffusion import Palette, RePaint, Unconditional
+from turbjax.methods.distillation import distil
 from turbjax.methods.kriging import Gaussian, kriging, kriging_member
 from turbjax.methods.pod import extended_pod, gappy_pod
 from turbjax.methods.sampling import reconstructor
@@ -14,6 +15,7 @@ __all__ = [
     "Palette",
     "RePaint",
     "Unconditional",
+    "distil",
     "estimate",
     "extended_pod",
     "find",

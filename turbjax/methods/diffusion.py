@@ -3,15 +3,18 @@
 import dataclasses
 
 import jax
+import jax.numpy as jnp
 
 from turbjax import diffusion, spectral
-from turbjax.diffusion import Kernel, Schedule
+from turbjax.diffusion import Kernel, Level, Schedule, shortcut
 from turbjax.errors import InputError
 from turbjax.model import Model
 from turbjax.nn.gapnet import Context
 from turbjax.types import Field, Key, Observation
 
 GUIDED_UNTIL = 2.0
+SHORTCUT_GUIDANCE = 0.02
+"""The filters hold the teacher's guidance. This much more restores the flatness that least squares loses."""
 SOLVERS = {"dpm_solver": diffusion.dpm_solver, "ddim": diffusion.ddim}
 
 
@@ -69,15 +72,41 @@ class Palette(Unconditional):
     Attributes:
         scatter: Members start from the expected field, plus this many times a random field of the flow's spectrum.
             Only its largest scales outlast the first level's noise. It calibrates the spread.
+        distilled: Take the model's shortcut of four steps, if it has one and no other setting is changed.
     """
 
     steps: int = 14
     first: float = -7.5
     scatter: float = 1.4
+    distilled: bool = True
+
+    def departure(self, key: Key, model: Model, context: Context) -> Field:
+        """How far a member lies from the expected field at the first level: its scatter and noise, in one draw."""
+        levels = self.levels()
+        power = (levels.alpha[0] * self.scatter) ** 2 * model.power + levels.sigma[0] ** 2
+        return context.unknown[..., None] * spectral.random_field(key, power, model.shape)
+
+    def _by_shortcut(self, key: Key, model: Model, context: Context) -> Field:
+        fitted, inside = model.shortcut, context.unknown[..., None]
+        start = fitted["alpha"][0] * context.estimate + inside * spectral.convolve(
+            self.departure(key, model, context), fitted["start"]
+        )
+        denoiser = diffusion.guide(
+            model.denoiser_given(context), model.linear_denoiser(context), SHORTCUT_GUIDANCE, GUIDED_UNTIL
+        )
+        kernel = shortcut.filtered(denoiser, fitted["filters"], context.estimate, context.unknown)
+        field = diffusion.sample(
+            key, diffusion.from_field(kernel, start), Level(fitted["alpha"], fitted["sigma"]), model.shape
+        )
+        # The last filter can carry a few cells below zero speed.
+        floor = jnp.array(model.network.floor)
+        return floor + jnp.abs(field - floor) if model.network.floor else field
 
     def __call__(self, key: Key, model: Model, observation: Observation) -> Field:
         model.require("palette")
         context = model.context(observation)
+        if model.shortcut and self == Palette():
+            return observation.paste(self._by_shortcut(key, model, context))
         kernel = diffusion.palette(self.kernel(model, context), observation)
         for_start, for_steps = jax.random.split(key)
         start = context.estimate + self.scatter * spectral.random_field(for_start, model.power, model.shape)

@@ -112,7 +112,7 @@ def fit(
 
     def publish(params: Tree, progress: Progress) -> None:
         record = {**progress._asdict(), **recipe, "settings": dataclasses.asdict(settings), "start": earlier or None}
-        dataclasses.replace(start, params=params["model"], record=json.dumps(record)).save(workdir)
+        dataclasses.replace(start, params=params["model"], record=json.dumps(record), shortcut=None).save(workdir)
 
     optimise(task, settings, budget, workdir, publish)
     return load(Path(workdir))
