@@ -14,7 +14,7 @@ export METHODS GAPS FIELDS DATA MINUTES WORKDIR TASKS
 SWEEP = $(BIN)/python -m experiments.sweep $${METHODS:+"--methods=$$METHODS"} $${GAPS:+"--gaps=$$GAPS"} \
 	$${FIELDS:+"--fields=$$FIELDS"} $${DATA:+"--data=$$DATA"}
 
-.PHONY: demo test lint benchmark study speed tasks check-diffusers
+.PHONY: demo test lint benchmark study speed tasks check-diffusers check-kills
 
 demo: $(READY)
 	$(BIN)/python -m experiments.main --config=configs/repaint.py
@@ -53,6 +53,9 @@ tasks: .venv/.peers
 
 check-diffusers: .venv/.peers
 	$(BIN)/python -m benchmarks.against_diffusers
+
+check-kills: $(READY)
+	$(BIN)/python -m benchmarks.kills
 
 $(READY): setup.py
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -71,7 +71,7 @@ def main() -> None:
         compare(dns.Grid(points))
     with tempfile.TemporaryDirectory() as folder:
         words = ["simulate", "--grid", "32", "--snapshots", "8", "-o", str(Path(folder) / "flow.nc")]
-        seconds, memory = in_new_process("-m", "turbjax", *words)
+        seconds, memory, _ = in_new_process("-m", "turbjax", *words)
     print(f"turbjax simulate --grid 32 --snapshots 8: {seconds:.0f} s, {memory / 1e6:.0f} MB")
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 import turbjax
-from turbjax import masks, methods, storage
+from turbjax import hosts, masks, methods, storage
 from turbjax.data import layouts, sets
 from turbjax.data.planes import DataSet, shifted
 from turbjax.errors import InputError, require_count
@@ -32,7 +32,7 @@ def for_gap(name: str, config: ConfigDict) -> str:
     return name.replace("{gap}", str(config.gap))
 
 
-def evaluate(config: ConfigDict, data: DataSet) -> Evaluation:
+def evaluate(config: ConfigDict, data: DataSet, progress: Path | None = None) -> Evaluation:
     if config.data.part not in ("test", "validation"):
         raise InputError(f"config.data.part must be test or validation, not {config.data.part!r}")
     data = data._replace(test=getattr(data, config.data.part))
@@ -53,7 +53,7 @@ def evaluate(config: ConfigDict, data: DataSet) -> Evaluation:
         inspect.signature(fit).bind(key, data, job, **config.options)
     except TypeError as error:
         raise InputError(f"config.options do not suit {config.method}: {error}") from error
-    return turbjax.evaluate(fit(key, data, job, **config.options), data.test, gap, config.fields, config.seed)
+    return turbjax.evaluate(fit(key, data, job, **config.options), data.test, gap, config.fields, config.seed, progress)
 
 
 def fingerprint(config: ConfigDict) -> str:
@@ -91,6 +91,12 @@ def write(workdir: Path, config: ConfigDict, evaluation: Evaluation, stamp: str,
     storage.write_json(workdir / "config.json", _strict(json.loads(config.to_json_best_effort())))
     facts = {"fingerprint": stamp, **_facts(evaluation)}
     storage.write_archive(workdir / "result.npz", "result", RESULT_VERSION, facts, evaluation.curves)
+    for file in workdir.glob("progress-*.npz") if hosts.is_first() else ():
+        file.unlink()
+
+
+def progress_file(workdir: Path, stamp: str) -> Path:
+    return workdir / f"progress-{stamp[:16]}.npz"
 
 
 def finished(workdir: Path, stamp: str) -> Evaluation | None:

@@ -28,9 +28,9 @@ def evaluate(config: ConfigDict, data: DataSet, workdir: Path) -> None:
     stamp = cell.fingerprint(config)
     reference = kriging.get_config()
     reference.update({key: config[key] for key in ("gap", "fields", "seed", "data")})
-    result = cell.evaluate(config, data)
-    baselines = {} if config.method == "kriging" else {"kriging": cell.evaluate(reference, data)}
     with storage.exclusive(workdir):
+        result = cell.evaluate(config, data, cell.progress_file(workdir, stamp))
+        baselines = {} if config.method == "kriging" else {"kriging": cell.evaluate(reference, data)}
         cell.write(workdir, config, result, stamp, **baselines)
         study = {config.gap: {config.name: result, **baselines}}
         for draw in (pictures.examples, curves.densities, curves.spectra, curves.flatness):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from absl import app, flags, logging
 
-from turbjax import parallel
+from turbjax import hosts, parallel
 from turbjax.errors import InputError
 
 
@@ -29,11 +29,12 @@ def run(main: Callable[[], None]) -> None:
             logging.set_verbosity(logging.WARNING)
         parallel.one_device_per_core()
         parallel.keep_compiled_code()
+        hosts.join()
         main()
 
     try:
         app.run(start, flags_parser=_parse)
     except (InputError, OSError) as error:
-        sys.exit(f"error: {error}")
+        hosts.fail(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

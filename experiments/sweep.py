@@ -59,7 +59,7 @@ def run_cell(config: ConfigDict, data: DataSet, workdir: Path) -> Evaluation:
     stamp = cell.fingerprint(config)
     result, state = cell.finished(workdir, stamp), "kept"
     if result is None:
-        result, state = cell.evaluate(config, data), "done"
+        result, state = cell.evaluate(config, data, cell.progress_file(workdir, stamp)), "done"
         cell.write(workdir, config, result, stamp)
     scores = ", ".join(f"{name} {figure(result.scores[name])}" for name in ("nmse", "crps", "jsd"))
     print(f"{config.name} at gap {config.gap}: {state}. {result.fields:,} fields, {scores}", flush=True)

@@ -6,7 +6,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from experiments.cell import for_gap
-from turbjax import methods, training
+from turbjax import hosts, methods, training
 from turbjax.data.planes import DataSet
 from turbjax.errors import InputError
 from turbjax.model import load
@@ -41,4 +41,5 @@ def run(config: ConfigDict, data: DataSet, workdir: Path) -> None:
     if recipe.get("distil") and "palette" in model.supports:
         print(f"Distilling Palette to four steps, on {recipe.distil:,} planes.", flush=True)
         methods.distil(model, data.train, recipe.distil, settings.seed).save(workdir)
+    hosts.wait()
     print(f"Saved the model. Use it with --config.model={workdir}")

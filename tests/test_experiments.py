@@ -7,6 +7,7 @@ import pytest
 from conftest import ROOT, run_python
 
 import turbjax
+import turbjax.evaluation
 from configs import gan, palette_per_gap, paper_palette, paper_repaint
 from experiments import cell, train
 from turbjax import diffusion, methods
@@ -120,6 +121,27 @@ def test_the_papers_preset_trains_and_samples_when_shrunk(tmp_path, toy_data):
     filled = cell.evaluate(config, toy_data).curves["samples"][..., turbjax.masks.square(8, (16, 16)), :]
     assert (filled.min(), filled.max()) == pytest.approx((toy_data.train.fields.min(), toy_data.train.fields.max()))
     assert turbjax.load(tmp_path).scaling == Scaling.fit(toy_data.train.fields, "range")
+
+
+def test_an_evaluation_resumes_bit_for_bit(tmp_path, toy_data, monkeypatch):
+    monkeypatch.setattr(turbjax.evaluation, "PROGRESS_SECONDS", -1)
+    asked = []
+
+    def reconstruct(key, observation):
+        asked.append(observation.index[0])
+        if asked == [0, 0, 64, 128]:
+            raise KeyboardInterrupt
+        return observation.values[None] + observation.index[:, None, None, None] / 50
+
+    arguments = reconstruct, toy_data.test, 8, 200, 0
+    with pytest.raises(KeyboardInterrupt):
+        turbjax.evaluate(*arguments, tmp_path / "progress.npz")
+    resumed = turbjax.evaluate(*arguments, tmp_path / "progress.npz")
+    assert asked[4:] == [0, 128, 192]
+    whole = turbjax.evaluate(*arguments)
+    np.testing.assert_equal(
+        (resumed.scores, resumed.errors, resumed.curves), (whole.scores, whole.errors, whole.curves)
+    )
 
 
 def test_the_example_sampler_is_short_and_about_as_good_as_palette():

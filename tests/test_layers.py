@@ -6,7 +6,7 @@ import graphlib
 from conftest import ROOT, run_python
 
 LAYERS = [
-    {"errors", "types", "spectral", "parallel", "storage", "series", "tiles"},
+    {"errors", "types", "spectral", "parallel", "storage", "hosts", "series", "tiles"},
     {"nn", "masks", "metrics", "data", "io", "dns", "classical", "holdout"},
     {"diffusion"},
     {"model", "residual", "training"},

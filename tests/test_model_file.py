@@ -26,7 +26,7 @@ def plain_sampler(key, model, observation):
 
 def test_a_model_of_format_1_gives_the_samples_that_it_did():
     stored = np.load(FIXTURE / "expected.npz")
-    out = turbjax.fill(stored["fields"], FIXTURE, method=plain_sampler, samples=2)
+    out = turbjax.fill(stored["fields"], FIXTURE, method=plain_sampler, samples=2, check=False)
     np.testing.assert_allclose(out.samples, stored["samples"], atol=2e-3)
 
 

@@ -110,6 +110,18 @@ def test_an_untrained_network_is_the_gaussian_sampler(toy_data):
     assert ours["mean_nmse"] == pytest.approx(exact["mean_nmse"], rel=0.05)
 
 
+def test_four_distilled_steps_follow_the_accurate_sampler(toy_data, tmp_path):
+    """Untrained, the denoiser is linear, so the filters can stand for all the steps that they skip."""
+    model = training.initial_model(toy_data, TINY).replace(supports=("palette",))
+    methods.distil(model, toy_data.train, 64).save(tmp_path)
+    short, long, naive = (
+        turbjax.evaluate(methods.reconstructor(sampler, turbjax.load(tmp_path), 8), toy_data.test, 12, 128).scores
+        for sampler in (methods.Palette(), methods.distillation.TEACHER, methods.Palette(steps=4))
+    )
+    assert short["mean_nmse"] == pytest.approx(long["mean_nmse"], rel=0.05)
+    assert abs(short["spread_skill"] - long["spread_skill"]) < 0.04 < abs(naive["spread_skill"] - long["spread_skill"])
+
+
 def test_diffusion_training_lowers_the_held_out_loss_and_the_model_fills(tmp_path, skewed):
     start, figures = training.initial_model(skewed, TINY), []
     settings = Settings(rate=0.01, batch=16, warmup_steps=5, validation_fields=256)

@@ -3,19 +3,21 @@
 import dataclasses
 import time
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 from tqdm import tqdm
 
-from turbjax import masks, metrics
+from turbjax import hosts, masks, metrics, parallel, storage
 from turbjax.data.planes import Planes, shifted
 from turbjax.errors import require_count
 from turbjax.types import Observation, Reconstructor, as_mask
 
 EXAMPLES = 4
-FIELDS_AT_ONCE = 128
+FIELDS_AT_ONCE = 64
+PROGRESS_VERSION, PROGRESS_SECONDS = 1, 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,26 +40,41 @@ class Evaluation:
     curves: dict[str, np.ndarray] = dataclasses.field(repr=False)
 
 
-def evaluate(reconstructor: Reconstructor, planes: Planes, gap: Any, fields: int = 256, seed: int = 0) -> Evaluation:
+def evaluate(
+    reconstructor: Reconstructor,
+    planes: Planes,
+    gap: Any,
+    fields: int = 256,
+    seed: int = 0,
+    progress: Path | None = None,
+) -> Evaluation:
     """Hide `gap` in `fields` randomly shifted planes, and score what `reconstructor` makes of them.
 
     `gap` is the side of a centred square, or a `(y, x)` mask. The planes depend on the seed alone, so methods are
-    compared on the same ones.
+    compared on the same ones. With `progress`, a file of this evaluation's own, it goes on where it was stopped.
     """
     fields, shape = require_count(fields, "fields"), (planes.fields.shape[1], planes.fields.shape[2])
     gap = as_mask(gap, (1, *shape), "gap")[0] if np.ndim(gap) else masks.square(gap, shape)
 
-    def batches() -> Iterator[tuple[int, Planes]]:
-        for first in range(0, fields, FIELDS_AT_ONCE):
-            yield first, shifted(planes, np.arange(first, min(first + FIELDS_AT_ONCE, fields)), seed)
+    def batches(start: int = 0) -> Iterator[tuple[int, Planes]]:
+        for first in range(start, fields, at_once):
+            yield first, shifted(planes, np.arange(first, min(first + at_once, fields)), seed)
 
+    at_once = FIELDS_AT_ONCE * parallel.default_chunk() // 8 * hosts.count()
     tally, key = metrics.Tally((batch.fields, gap) for _, batch in batches()), jax.random.key(seed)
     examples = shifted(planes, np.arange(min(EXAMPLES, fields)), seed).fields
     # This also compiles, before the clock starts.
     curves = {"gap": gap, "truth": examples, "samples": np.asarray(reconstructor(key, Observation(examples, gap)))}
-    seconds, field_errors = 0.0, []
-    with tqdm(total=fields, unit="field", leave=False, disable=None) as bar:
-        for first, (truth, snapshot) in batches():
+    done, seconds, field_errors = 0, 0.0, []
+    if progress and progress.exists():
+        facts, state = storage.read_archive(progress, "progress", PROGRESS_VERSION)
+        done, seconds, field_errors = facts["fields"], facts["seconds"], [state.pop("field_errors")]
+        tally.resume(state)
+        tqdm.write(f"Resuming from field {done:,} of {fields:,}.")
+    hosts.wait()  # No host may read the file after the first has moved on.
+    saved_at = time.monotonic()
+    with tqdm(total=fields, initial=done, unit="field", leave=False, disable=None) as bar:
+        for first, (truth, snapshot) in batches(done):
             observation, start = Observation(truth, gap, first=first), time.perf_counter()
             samples = np.asarray(reconstructor(key, observation))
             seconds += time.perf_counter() - start
@@ -65,6 +82,10 @@ def evaluate(reconstructor: Reconstructor, planes: Planes, gap: Any, fields: int
             miss = (samples.reshape(-1, *truth.shape)[0] - truth)[..., 0]
             field_errors.append([np.mean(part[:, gap] ** 2, 1) for part in (miss, metrics.gradient(miss))])
             bar.update(len(truth))
+            if progress and time.monotonic() - saved_at > PROGRESS_SECONDS:
+                state = tally.state() | {"field_errors": np.concatenate(field_errors, axis=1)}
+                facts, saved_at = {"fields": first + len(truth), "seconds": seconds}, time.monotonic()
+                storage.write_archive(progress, "progress", PROGRESS_VERSION, facts, state, compress=False)
     curves["samples"] = curves["samples"].reshape(-1, *examples.shape)
     curves["field_errors"], curves["grad_field_errors"] = np.concatenate(field_errors, axis=1)
     counts = fields, tally.snapshots, len(curves["samples"])

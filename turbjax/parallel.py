@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from turbjax import hosts
 from turbjax.types import Tree
 
 _AXIS = "devices"
@@ -19,7 +20,7 @@ CACHE_BYTES = 300_000_000
 
 
 def one_device_per_core() -> None:
-    """Split the CPU into devices, which keeps its cores far busier than XLA's threads do on small networks.
+    """Split the CPU into devices, which keeps its cores far busier in training than XLA's threads do.
 
     It changes JAX for the whole process, so only programs call it, before they compute anything.
     """
@@ -59,15 +60,17 @@ def default_chunk() -> int:
 
 
 def split(batch: Tree) -> Tree:
-    """Give each device an equal part of the leading axis."""
+    """Give each of this host's devices an equal part of the leading axis."""
     return jax.tree.map(lambda leaf: leaf.reshape(device_count(), -1, *leaf.shape[1:]), batch)
 
 
-_copy_to_all = jax.pmap(lambda _, tree: tree, _AXIS, in_axes=(0, None))
+@functools.cache
+def _copier() -> Callable[[np.ndarray, Tree], Tree]:
+    return jax.pmap(lambda _, tree: tree, _AXIS, in_axes=(0, None), devices=jax.local_devices())
 
 
 def replicate(tree: Tree) -> Tree:
-    return _copy_to_all(np.arange(device_count()), tree)
+    return _copier()(np.arange(device_count()), tree)
 
 
 def unreplicate(tree: Tree) -> Tree:
@@ -82,7 +85,7 @@ def mean_over_devices(tree: Tree) -> Tree:
 
 def data_parallel(step: Callable[..., Tree]) -> Callable[..., Tree]:
     """Compile `step(state, part, shared)` for a replicated state, a `split` batch, and values common to all."""
-    return jax.pmap(step, _AXIS, in_axes=(0, 0, None))
+    return jax.pmap(step, _AXIS, in_axes=(0, 0, None), devices=None if hosts.count() > 1 else jax.local_devices())
 
 
 def side_by_side(work: Callable[..., Tree], count: int) -> Callable[..., Tree]:
@@ -91,7 +94,7 @@ def side_by_side(work: Callable[..., Tree], count: int) -> Callable[..., Tree]:
     each = jax.vmap(lambda own, shared: work(*own, shared), (0, None))
     if devices == 1:
         return jax.jit(lambda *arguments: each(arguments[:-1], arguments[-1]))
-    spread = jax.pmap(each, in_axes=(0, None))
+    spread = jax.pmap(each, in_axes=(0, None), devices=jax.local_devices()[:devices])
 
     def run(*arguments: Tree) -> Tree:
         own = jax.tree.map(lambda leaf: np.reshape(np.asarray(leaf), (devices, -1, *leaf.shape[1:])), arguments[:-1])
@@ -102,7 +105,7 @@ def side_by_side(work: Callable[..., Tree], count: int) -> Callable[..., Tree]:
 
 @functools.lru_cache(maxsize=32)
 def _compiled(function: Callable[[Tree, Tree], Tree]) -> Callable[[Tree, Tree], Tree]:
-    return jax.pmap(jax.vmap(function, in_axes=(None, 0)), _AXIS)
+    return jax.pmap(jax.vmap(function, in_axes=(None, 0)), _AXIS, devices=jax.local_devices())
 
 
 def map_chunks(
@@ -120,16 +123,17 @@ def map_chunks(
         return
     run, shared, size = _compiled(function), replicate(shared), chunk * device_count()
 
-    def start(first: int) -> tuple[np.ndarray, jax.Array]:
-        numbers = np.arange(first, first + size)
-        return numbers[numbers < count], run(shared, split(take(np.minimum(numbers, count - 1))))
-
-    running = start(0)
-    for following in range(size, count + size, size):
-        numbers, results = running
-        if following < count:
-            running = start(following)  # The devices work on while the host stores the previous results.
-        yield numbers, np.asarray(results).reshape(size, *results.shape[2:])[: len(numbers)]
+    together = size * hosts.count()
+    rounds = [np.arange(first, first + together) for first in range(0, count, together)]
+    parts = (split(take(hosts.own_part(np.minimum(numbers, count - 1)))) for numbers in rounds)
+    # XLA's own threads gain next to nothing on small networks, but chunks run side by side do. On a GPU, a second
+    # chunk keeps the device at work while the host stores the first.
+    workers = max(2, _cores() // device_count()) if on_cpu() else 2
+    for numbers, results in zip(
+        rounds, on_threads(lambda part: np.asarray(run(shared, part)), parts, workers), strict=True
+    ):
+        real = numbers[numbers < count]
+        yield real, hosts.joined(results.reshape(size, *results.shape[2:]))[: len(real)]
 
 
 def gather_chunks(
@@ -147,12 +151,14 @@ def rows_of(arrays: Tree) -> Callable[[np.ndarray], Tree]:
     return lambda numbers: jax.tree.map(lambda leaf: leaf[numbers], arrays)
 
 
-def on_threads(work: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-    """`map` on all cores, for work that NumPy and SciPy do outside Python. Few results wait in memory."""
-    with concurrent.futures.ThreadPoolExecutor(_cores()) as pool:
+def on_threads(work: Callable[[Any], Any], items: Iterable[Any], workers: int = 0) -> Iterator[Any]:
+    """`map` on all cores, for work that is done outside Python. Few results wait in memory."""
+    workers = workers or _cores()
+    with concurrent.futures.ThreadPoolExecutor(workers) as pool:
         running: collections.deque = collections.deque()
         for item in items:
             running.append(pool.submit(work, item))
-            if len(running) > 2 * _cores():
+            if len(running) > workers + 1:
                 yield running.popleft().result()
-        yield from (future.result() for future in running)
+        while running:
+            yield running.popleft().result()

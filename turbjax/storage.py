@@ -16,6 +16,7 @@ from typing import Any, TypeAlias
 import filelock
 import numpy as np
 
+from turbjax import hosts
 from turbjax.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -23,7 +24,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 @contextlib.contextmanager
 def atomic(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path, which replaces `path` only once it is whole."""
+    """Yield a scratch path, which replaces `path` only once it is whole, and only on the first of several hosts."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
@@ -31,7 +32,8 @@ def atomic(path: PathLike) -> Iterator[Path]:
         yield scratch
         with scratch.open("r+b") as written:
             os.fsync(written.fileno())
-        scratch.replace(path)
+        if hosts.is_first():
+            scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -54,6 +56,9 @@ def write_json(path: PathLike, content: Any) -> None:
 def exclusive(directory: PathLike) -> Iterator[None]:
     """Refuse a second run in `directory`. The lock dies with its process."""
     Path(directory).mkdir(parents=True, exist_ok=True)
+    if not hosts.is_first():
+        yield
+        return
     try:
         held = filelock.FileLock(Path(directory) / ".lock").acquire(blocking=False)
     except filelock.Timeout:
@@ -124,15 +129,27 @@ class Checkpoints:
         import orbax.checkpoint as ocp  # Slow to import, and filling gaps never needs it.
 
         self._args = ocp.args
-        options = ocp.CheckpointManagerOptions(
-            max_to_keep=2, enable_async_checkpointing=False, cleanup_tmp_directories=True
-        )
-        self._manager = ocp.CheckpointManager(Path(directory).absolute(), options=options)
+        self._manager = None
+        if hosts.is_first():
+            Path(directory).mkdir(exist_ok=True)
+            alone = ocp.options.MultiprocessingOptions(active_processes={0} if hosts.count() > 1 else None)
+            options = ocp.CheckpointManagerOptions(
+                max_to_keep=2,
+                enable_async_checkpointing=False,
+                cleanup_tmp_directories=True,
+                create=False,
+                multiprocessing_options=alone,
+            )
+            handler = ocp.StandardCheckpointHandler(multiprocessing_options=alone)
+            self._manager = ocp.CheckpointManager(Path(directory).absolute(), options=options, item_handlers=handler)
 
     def save(self, step: int, state: Any) -> None:
-        self._manager.save(step, args=self._args.StandardSave(state))
+        if self._manager:
+            self._manager.save(step, args=self._args.StandardSave(state))
 
     def restore(self, like: Any) -> Any:
-        """The latest state, shaped as `like`, or None if there is none."""
-        step = self._manager.latest_step()
-        return None if step is None else self._manager.restore(step, args=self._args.StandardRestore(like))
+        """The latest state, shaped as `like`, or `like` itself if there is none."""
+        step = self._manager.latest_step() if self._manager else None
+        if self._manager and step is not None:
+            like = self._manager.restore(step, args=self._args.StandardRestore(like))
+        return hosts.of_first(like)

@@ -86,6 +86,8 @@ def main(words: Sequence[str] | None = None) -> None:
     try:
         importlib.import_module(f"turbjax.cli.{arguments.command}").run(arguments)
     except (InputError, OSError) as error:
-        sys.exit("error: " + " ".join(str(error).split()))
+        from turbjax import hosts
+
+        hosts.fail("error: " + " ".join(str(error).split()))
     except KeyboardInterrupt:
         sys.exit(130)

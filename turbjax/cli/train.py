@@ -3,12 +3,13 @@
 import json
 from argparse import Namespace
 
-from turbjax import api, parallel
+from turbjax import api, hosts, parallel
 from turbjax.cli import inputs
 
 
 def run(arguments: Namespace) -> None:
     parallel.one_device_per_core()
+    hosts.join()
     data, options = inputs.fields(arguments)
     budget = {name: getattr(arguments, name) for name in ("minutes", "steps", "seed")}
     with inputs.blamed(arguments):

@@ -1,6 +1,6 @@
 """Scores that accumulate over batches, with error bars from resampling whole snapshots."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -59,6 +59,20 @@ class Tally:
                 for new, old in zip(sums, self._snapshots.get(number, ()), strict=False):
                     new.update({name: new[name] + old[name] for name in new})
                 self._snapshots[number] = sums
+
+    def state(self) -> dict[str, np.ndarray]:
+        """What has been added so far, for `resume` on a tally of the same truths."""
+        return {
+            f"{number}/{component}/{name}": np.asarray(value)
+            for number, components in self._snapshots.items()
+            for component, sums in enumerate(components)
+            for name, value in sums.items()
+        }
+
+    def resume(self, state: Mapping[str, np.ndarray]) -> None:
+        for path, value in state.items():
+            number, component, name = path.split("/")
+            self._snapshots.setdefault(int(number), [{} for _ in self._spans])[int(component)][name] = value
 
     @property
     def snapshots(self) -> int:

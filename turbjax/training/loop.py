@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from turbjax import parallel, storage
+from turbjax import hosts, parallel, storage
 from turbjax.errors import InputError
 from turbjax.training import optimiser
 from turbjax.training.monitor import Monitor
@@ -84,8 +84,8 @@ def optimise(
         fresh = State(params, jax.jit(transform.init)(params), params if settings.average else {})
         watch = {"best": np.inf, "stalls": 0} if task.watched else {}
         stored: Tree = jax.device_get({"state": fresh, "steps": 0, "seconds": 0.0, **watch})
-        stored = checkpoints.restore(stored) or stored
-        watch = {name: stored[name] for name in watch}
+        stored = checkpoints.restore(stored)
+        watch = {name: np.asarray(stored[name]).item() for name in watch}
         state, steps, seconds = parallel.replicate(stored["state"]), int(stored["steps"]), float(stored["seconds"])
         advance, validate = _stepper(task.loss, transform, settings), _validator(task, settings)
         weights = np.cumsum(np.linspace(1, 1 + settings.recency, len(task.train)))
@@ -110,21 +110,23 @@ def optimise(
                 return steps % WATCH_STEPS == 0
             return spent_since > 1 / VALIDATIONS and seconds > CHECKPOINT_SECONDS
 
-        with Monitor(workdir, budget, steps, seconds, verbose) as monitor, storage.deferred_signals() as interrupted:
-            saved_at, clock, reviewed = seconds, None, budget.spent(steps, seconds)
+        with Monitor(workdir, budget, steps, seconds, verbose) as monitor, storage.deferred_signals() as signals:
+            saved_at, clock, reviewed, interrupted = seconds, None, budget.spent(steps, seconds), False
             while (spent := budget.spent(steps, seconds)) < 1 and watch.get("stalls", 0) < PATIENCE and not interrupted:
                 draws = np.random.default_rng([settings.seed, steps]).uniform(0, weights[-1], settings.batch)
                 batch = _batch(task.train[np.searchsorted(weights, draws)])
                 state, figures = advance(state, batch, (steps, optimiser.rate(settings, steps, spent)))
                 figures = parallel.unreplicate(figures)
                 if not np.isfinite(list(figures.values())).all():
-                    raise InputError(f"training diverged at step {steps}; lower the rate. {workdir} is left as it was")
+                    raise InputError(f"training diverged at step {steps}; lower the rate. The last checkpoint is kept")
                 # The first step of a process is mostly compilation, which the budget does not pay for.
                 now = time.monotonic()
                 if task.began and not steps:
                     seconds = min(now - task.began, 30 * budget.minutes)  # At least half is left to learn in.
                 steps, seconds, clock = steps + 1, seconds + now - (clock or now), now
                 monitor.stepped(steps, seconds, figures)
+                # Hosts must take the same decisions, whatever their own clocks and signals say.
+                seconds, interrupted = hosts.joined(np.array([[seconds, len(signals)]])).max(0).tolist()
                 if is_due(spent - reviewed) and budget.spent(steps, seconds) < 1:
                     review()
                     reviewed = spent
@@ -134,6 +136,9 @@ def optimise(
             save()
             if not interrupted:
                 review()
+            hosts.wait()
+        if interrupted:
+            raise KeyboardInterrupt
 
 
 def claim(workdir: storage.PathLike, identity: Mapping[str, Any], settings: Settings, budget: Budget) -> None:
@@ -154,8 +159,9 @@ def claim(workdir: storage.PathLike, identity: Mapping[str, Any], settings: Sett
 
 def _batch(fields: np.ndarray) -> Tree:
     """Fields, their numbers and their weights in the mean, padded so that any number of devices shares them."""
-    numbers = np.arange(len(fields) + -len(fields) % parallel.device_count())
-    weights = (numbers < len(fields)) * np.float32(parallel.device_count() / len(fields))
+    devices = parallel.device_count() * hosts.count()
+    numbers = hosts.own_part(np.arange(len(fields) + -len(fields) % devices))
+    weights = (numbers < len(fields)) * np.float32(devices / len(fields))
     return parallel.split((fields[numbers % len(fields)], numbers, weights))
 
 

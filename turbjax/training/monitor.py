@@ -8,6 +8,7 @@ import numpy as np
 from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
+from turbjax import hosts
 from turbjax.storage import PathLike
 from turbjax.training.optimiser import Budget
 
@@ -22,11 +23,18 @@ class Monitor:
             tqdm.write(f"Resuming {workdir} from step {steps}.")
         self._budget, self._verbose = budget, verbose
         self._recent: list[Mapping[str, float]] = []
-        self._curves = SummaryWriter(str(Path(workdir) / "curves"), purge_step=steps + 1)
+        self._curves = SummaryWriter(
+            str(Path(workdir) / "curves"), purge_step=steps + 1, write_to_disk=hosts.is_first()
+        )
         layout = "training {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
         start = min(1, budget.spent(steps, seconds))
         self._bar = tqdm(
-            total=1, initial=start, bar_format=layout, mininterval=2, smoothing=0.05, disable=False if verbose else None
+            total=1,
+            initial=start,
+            bar_format=layout,
+            mininterval=2,
+            smoothing=0.05,
+            disable=False if verbose and hosts.is_first() else None,
         )
 
     def __enter__(self) -> Self:
