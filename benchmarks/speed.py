@@ -58,15 +58,13 @@ def planes(folder: Path) -> None:
     )
     counted, (evaluation, few_steps) = case("counting operations", "flops"), peers.peer_seconds()
     rate = 64 * 8 / warm
-    print(
-        f"The stand-in takes {1e3 * evaluation:.0f} ms an evaluation, and {few_steps:.2f} s for {peers.FEW_STEPS} steps.\n"
-        f"Palette: {rate:.0f} fields a second, {rate * evaluation * AUTHORS_STEPS['palette']:,.0f} times the stand-in at "
-        f"1,000 steps and {rate * few_steps:,.0f} times at {peers.FEW_STEPS}; undistilled, {128 / slow['warm']:.0f} a second.\n"
-        f"RePaint: {64 / repaint['warm']:.1f} fields a second, "
-        f"{64 / repaint['warm'] * evaluation * AUTHORS_STEPS['repaint']:,.0f} times the stand-in.\n"
-        f"Palette does {rate * counted['member'] / 1e9:.0f} GFLOP/s, {rate * counted['member'] / counted['machine']:.0%} of "
-        f"a large matrix product's {counted['machine'] / 1e9:.0f}."
-    )
+    rates = {"palette": rate, "repaint": 64 / repaint["warm"]}
+    print(f"The stand-in takes {1e3 * evaluation:.0f} ms an evaluation, and {few_steps:.2f} s for 16 steps.")
+    for name, each in rates.items():
+        print(f"{name}: {each:.1f} fields a second, {each * evaluation * AUTHORS_STEPS[name]:,.0f} times the stand-in.")
+    print(f"palette is {rate * few_steps:,.0f} times the 16 steps. Undistilled: {128 / slow['warm']:.0f} a second.")
+    achieved, machine = rate * counted["member"] / 1e9, counted["machine"] / 1e9
+    print(f"It does {achieved:.0f} GFLOP/s, {achieved / machine:.0%} of a large matrix product's {machine:.0f}.")
 
 
 def own_data(folder: Path) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from turbjax.errors import InputError
+from turbjax.errors import InputError, require_keys
 from turbjax.training import Augmentation, Budget, Objective, Settings
 
 
@@ -52,4 +52,13 @@ def fine_tuned(config: ConfigDict, name: str, trained: str) -> ConfigDict:
     config.train.update(name=trained, start="rotating")
     config.train.settings.update(rate=3e-4, warmup_steps=10)
     config.model = f"runs/models/{trained}"
+    return config
+
+
+def require_known(config: ConfigDict) -> ConfigDict:
+    """Refuse a key that a config file sets and nothing reads, which is most likely misspelt."""
+    known = with_training(base("", None))
+    require_keys(config, known, "the config")
+    for part in ("data", "train"):
+        require_keys(config.get(part, ()), known[part], f"config.{part}")
     return config

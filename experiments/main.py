@@ -12,6 +12,7 @@ from ml_collections import ConfigDict, config_flags
 
 import turbjax
 from configs import kriging
+from configs.base import require_known
 from experiments import cell, program, train
 from turbjax import storage
 from turbjax.data.planes import DataSet
@@ -45,7 +46,7 @@ def evaluate(config: ConfigDict, data: DataSet, workdir: Path) -> None:
 
 
 def main() -> None:
-    config = CONFIG.value
+    config = require_known(CONFIG.value)
     velocity = "train" in config and config.train.augmentation.vector
     if velocity and MODE.value != "train":
         raise turbjax.InputError("a model of the velocity is scored by python -m experiments.vector")

@@ -7,6 +7,7 @@ from absl import flags
 from ml_collections import ConfigDict
 
 import turbjax
+from configs.base import require_known
 from experiments import cell, program, report, train
 from turbjax import storage
 from turbjax.data.planes import DataSet
@@ -30,7 +31,7 @@ def configure(method: str, gap: str) -> ConfigDict:
     get_config = runpy.run_path(str(file)).get("get_config") if file.is_file() else None
     if get_config is None:
         raise InputError(f"no config with a get_config at {file}")
-    config = get_config(gap)
+    config = require_known(get_config(gap))
     config.data.update(path=DATA.value, builder=BUILDER.value)
     if FIELDS.value is not None:
         config.fields = FIELDS.value

@@ -8,7 +8,7 @@ from ml_collections import ConfigDict
 from experiments.cell import for_gap
 from turbjax import hosts, methods, training
 from turbjax.data.planes import DataSet
-from turbjax.errors import InputError
+from turbjax.errors import InputError, from_keys
 from turbjax.model import load
 
 TRAINERS: dict[str, tuple[Any, Any]] = {
@@ -25,8 +25,16 @@ def model_name(config: ConfigDict) -> str:
 
 def run(config: ConfigDict, data: DataSet, workdir: Path) -> None:
     name, recipe = model_name(config), config.train
-    budget, settings = training.Budget(**recipe.budget), training.Settings(**recipe.settings)
-    train, objective = TRAINERS["gan" if config.method == "gan" else "diffusion"]
+    train, kind = TRAINERS["gan" if config.method == "gan" else "diffusion"]
+    parts = {
+        "budget": training.Budget,
+        "settings": training.Settings,
+        "objective": kind,
+        "augmentation": training.Augmentation,
+    }
+    budget, settings, objective, augmentation = (
+        from_keys(part, recipe[key], f"config.train.{key}") for key, part in parts.items()
+    )
     initial = training.initial_model(
         data,
         recipe.network,
@@ -36,8 +44,7 @@ def run(config: ConfigDict, data: DataSet, workdir: Path) -> None:
         seed=settings.seed,
     )
     print(f"Training {name}: {initial.size:,} parameters, on {len(data.train.fields):,} planes.", flush=True)
-    augmentation = training.Augmentation(**recipe.augmentation)
-    model = train(initial, data, workdir, budget, settings, objective(**recipe.objective), augmentation)
+    model = train(initial, data, workdir, budget, settings, objective, augmentation)
     if recipe.get("distil") and "palette" in model.supports:
         print(f"Distilling Palette to four steps, on {recipe.distil:,} planes.", flush=True)
         methods.distil(model, data.train, recipe.distil, settings.seed).save(workdir)

@@ -77,6 +77,21 @@ def test_a_mistake_is_one_line_and_writes_nothing(files, tmp_path, words, messag
     assert not list(tmp_path.glob("filled*"))
 
 
+@pytest.mark.parametrize("suffix", ["nc", "npy", "csv"])
+def test_a_full_disk_leaves_the_older_output_and_nothing_else(files, tmp_path, suffix):
+    resource = pytest.importorskip("resource")
+    older = tmp_path / f"filled.{suffix}"
+    older.write_text("older")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
+    try:
+        with pytest.raises(SystemExit, match=f"cannot write filled.{suffix}"):
+            fill("truth.nc", "-o", older.name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert older.read_text() == "older" and len(list(tmp_path.iterdir())) == 3
+
+
 def test_info_describes_files_and_models(files, tmp_path, capsys):
     cli.main(["info", "gappy.nc", "-o", "picture.png"])
     cli.main(["info", "rotating"])

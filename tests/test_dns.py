@@ -1,12 +1,14 @@
 import dataclasses
 import functools
 import json
+import shutil
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 import xarray
+from conftest import ROOT
 
 import turbjax
 from turbjax import InputError, cli, dns
@@ -164,6 +166,14 @@ def test_a_killed_run_ends_as_an_undisturbed_one(simulated, tmp_path, monkeypatc
         dns.simulate(path, snapshots=6, **SMALL)
     dns.simulate(path, snapshots=6, **SMALL)
     xarray.testing.assert_identical(xarray.load_dataset(path), xarray.load_dataset(simulated))
+
+
+def test_a_stored_simulation_of_format_1_goes_on(simulated, tmp_path):
+    path = shutil.copytree(ROOT / "tests" / "fixtures" / "simulation-v1", tmp_path / "run") / "flow.nc"
+    stored = xarray.load_dataset(path)
+    dns.simulate(path, snapshots=2, **SMALL)
+    np.testing.assert_allclose(xarray.load_dataset(path).u[:1], stored.u, atol=1e-5)
+    np.testing.assert_allclose(turbjax.read(path).u, turbjax.read(simulated).u[:32], atol=1e-2)
 
 
 def test_runs_are_independent_and_take_turns(tmp_path):

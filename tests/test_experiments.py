@@ -1,3 +1,4 @@
+import functools
 import json
 import re
 
@@ -8,7 +9,7 @@ from conftest import ROOT, run_python
 
 import turbjax
 import turbjax.evaluation
-from configs import gan, palette_per_gap, paper_palette, paper_repaint
+from configs import base, gan, palette, palette_per_gap, paper_palette, paper_repaint
 from experiments import cell, train
 from turbjax import diffusion, methods
 from turbjax.model import Scaling, initialise
@@ -76,6 +77,17 @@ def test_a_sweep_takes_a_users_method_and_reruns_only_what_changed(tmp_path):
     assert page.count('src="data:image/png') == page.count("src=") == len(list(tmp_path.rglob("*.pdf"))) == 12
 
 
+@pytest.mark.parametrize("path", ["memers", "data.pth", "options.stpes", "train.strat", "train.settings.rte"])
+def test_a_key_that_a_config_file_misspells_is_named(tmp_path, sample, path):
+    config, (*parents, key) = palette.get_config(), path.split(".")
+    functools.reduce(getattr, parents, config)[key] = 3
+    with pytest.raises(turbjax.InputError, match=f"has no key '{key}'"):
+        if "train" in parents:
+            train.run(base.require_known(config), sample, tmp_path)
+        else:
+            cell.evaluate(base.require_known(config), sample)
+
+
 def test_a_cells_fingerprint_follows_its_config_and_model(tmp_path, bundled):
     config = palette_per_gap.get_config("24")
     config.model = str(tmp_path)
@@ -128,8 +140,8 @@ def test_an_evaluation_resumes_bit_for_bit(tmp_path, toy_data, monkeypatch):
     asked = []
 
     def reconstruct(key, observation):
-        asked.append(observation.index[0])
-        if asked == [0, 0, 64, 128]:
+        asked.append(len(observation.index))
+        if asked == [4, 64, 64, 64]:
             raise KeyboardInterrupt
         return observation.values[None] + observation.index[:, None, None, None] / 50
 
@@ -137,7 +149,7 @@ def test_an_evaluation_resumes_bit_for_bit(tmp_path, toy_data, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         turbjax.evaluate(*arguments, tmp_path / "progress.npz")
     resumed = turbjax.evaluate(*arguments, tmp_path / "progress.npz")
-    assert asked[4:] == [0, 128, 192]
+    assert asked[4:] == [4, 64, 8]
     whole = turbjax.evaluate(*arguments)
     np.testing.assert_equal(
         (resumed.scores, resumed.errors, resumed.curves), (whole.scores, whole.errors, whole.curves)
@@ -148,5 +160,5 @@ def test_the_example_sampler_is_short_and_about_as_good_as_palette():
     example = ROOT / "examples" / "own_sampler.py"
     assert len(example.read_text().splitlines()) < 30
     row = next(line for line in run_python(example).stdout.splitlines() if line.startswith("mean_nmse"))
-    heun, palette, _ = np.array(re.findall(r"([\d.]+) ±", row), float)
-    assert heun == pytest.approx(palette, rel=0.25)
+    heun, ours, _ = np.array(re.findall(r"([\d.]+) ±", row), float)
+    assert heun == pytest.approx(ours, rel=0.25)

@@ -3,10 +3,11 @@ import shutil
 import jax
 import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import ROOT, TINY
 
 import turbjax
-from turbjax import InputError, diffusion, storage
+from turbjax import InputError, diffusion, storage, training
+from turbjax.data.planes import DataSet, Planes
 from turbjax.data.sets import SAMPLE
 from turbjax.model import FORMAT_VERSION, locate
 
@@ -28,6 +29,22 @@ def test_a_model_of_format_1_gives_the_samples_that_it_did():
     stored = np.load(FIXTURE / "expected.npz")
     out = turbjax.fill(stored["fields"], FIXTURE, method=plain_sampler, samples=2, check=False)
     np.testing.assert_allclose(out.samples, stored["samples"], atol=2e-3)
+
+
+def test_a_checkpoint_of_format_1_resumes_to_the_model_that_it_did(tmp_path):
+    workdir = shutil.copytree(FIXTURE.with_name("checkpoint-v1"), tmp_path / "run")
+    stored = np.load(workdir / "expected.npz")
+    planes = Planes(stored["train"], np.arange(8))
+    data = DataSet(planes, planes, planes, stored["power"])
+    settings = training.Settings(rate=0.02, batch=4, warmup_steps=1, validation_fields=4)
+    model = training.train_diffusion(
+        training.initial_model(data, TINY, seed=1), data, workdir, training.Budget(steps=30), settings
+    )
+    np.testing.assert_allclose(
+        turbjax.fill(stored["fields"], model, method=plain_sampler, samples=2, check=False).samples,
+        stored["samples"],
+        atol=2e-3,
+    )
 
 
 @pytest.mark.parametrize("keep", [0, 10, 5000, -40])

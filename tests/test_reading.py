@@ -44,6 +44,7 @@ def assert_is_the_field(data, missing=()):
         table(cells=CELLS[::-1]),
         table(cells=sorted(CELLS, key=lambda cell: cell[::-1])),
         table("", "  "),
+        table("x\xa0[m],y\xa0[m],u,v,note", " ,", extra=lambda *_: ("NaN  ",)),
         table("x,y,u,v,remark,Vector type", extra=lambda *_: ("seen twice", "")).replace("-", "−"),
         table("X;Y;U;V", ";").replace(".", ","),
         table("x [mm]\ty [mm]\tVelocity u [m/s]\tVelocity v [m/s]\t", "\t").replace("\n", "\r\n"),
@@ -65,6 +66,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
         ('VARIABLES="X mm", "Y mm", "U m/s", "V m/s", "CHC" ZONE I=5, J=4', (1,), (-3,), (-2,)),
         ("PIVlab output\nx [m],y [m],u [m/s],v [m/s],Vector type [-]", (1,), (2,), (0,)),
         ("# x,y,u,v,flags,mask", (0, 0), (1, 0), (0, 1)),
+        ("# x,y,u,v,mask,flags", (0, 0), (0, 1), (1, 0)),
     ],
 )
 def test_rejected_vectors_are_gaps_and_masked_ones_excluded(tmp_path, header, valid, rejected, masked):
@@ -197,8 +199,58 @@ def test_the_median_test_finds_spikes_in_any_units(tmp_path, scale):
     field = np.sin(np.arange(40) / 5) + 0.02 * np.random.default_rng(0).normal(size=(30, 40))
     field[7, 9], field[20, 0], field[12:15, 20:25] = 3, -3, np.nan
     np.save(tmp_path / "a.npy", scale * field)
-    assert np.argwhere(outliers.find(turbjax.read(tmp_path / "a.npy")).values[0]).tolist() == [[7, 9], [20, 0]]
+    assert np.argwhere(outliers.find(turbjax.read(tmp_path / "a.npy"))[0]).tolist() == [[7, 9], [20, 0]]
     assert turbjax.read(tmp_path / "a.npy", drop_outliers=True).value.isnull().sum() == 17
+
+
+SEEDS = [
+    table(),
+    table("X;Y;U;V", ";").replace(".", ","),
+    table("time,x,y,u").replace("\n", "\n0,")[:-2],
+    table('VARIABLES="X mm", "Y mm", "U m/s", "V m/s", "CHC" ZONE I=5, J=4', extra=lambda *_: (1,)),
+    table('#DaVis 8 2D-vector 32 5 4 "position" "mm" "position" "mm" "velocity" "m/s"', "\t"),
+    "VARIABLES = x, y, u\nZONE I=5, J=4, F=BLOCK\n"
+    + "\n".join(" ".join(map(str, r)) for b in (*np.meshgrid(X, Y), U) for r in b),
+]
+SPLINTERS = [
+    *',;"\n\t\r #%-.e[(=\\',
+    "1e308",
+    "-1e308",
+    "1e-320",
+    "inf",
+    "nan",
+    "ZONE",
+    "I=99999999999",
+    "x",
+    "t",
+    "z",
+    "é",
+    "9" * 400,
+]
+
+
+def mangled(seed):
+    random = np.random.default_rng(seed)
+    text = SEEDS[seed % len(SEEDS)]
+    for _ in range(random.integers(1, 4)):
+        start = int(len(text) * random.random() ** 2)
+        text = (
+            text[:start]
+            + SPLINTERS[random.integers(len(SPLINTERS))]
+            + text[start + random.choice([0, 1, 3, 40, 999]) :]
+        )
+    return text
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_mangled_table_is_read_or_refused_by_name(tmp_path):
+    for seed in range(300):
+        try:
+            data = read(tmp_path, mangled(seed))
+        except InputError as error:
+            assert "field.txt: " in str(error) and "damaged" not in str(error), seed
+        else:
+            assert (np.diff(data.x) > 0).all() and (np.diff(data.y) > 0).all() and len(data), seed
 
 
 @needs_real

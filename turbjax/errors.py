@@ -1,7 +1,12 @@
 """Errors that a user can mend."""
 
+import inspect
 import math
 import numbers
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+Made = TypeVar("Made")
 
 
 class InputError(ValueError):
@@ -14,6 +19,17 @@ class UnsuitableModel(InputError):  # noqa: N818
 
 class LeftUnfilled(UserWarning):
     """Cells that were never measured were taken for land."""
+
+
+def require_keys(given: Iterable[str], known: Iterable[str], where: str) -> None:
+    if unknown := sorted(set(given) - set(known)):
+        raise InputError(f"{where} has no key {unknown[0]!r}; it has {', '.join(known)}")
+
+
+def from_keys(kind: type[Made], given: Mapping[str, Any], where: str) -> Made:
+    """An instance of a dataclass, from a part of a config."""
+    require_keys(given, inspect.signature(kind).parameters, where)
+    return kind(**given)
 
 
 def require_memory(needed: float, job: str) -> None:

@@ -1,5 +1,6 @@
 """Scoring any reconstructor on complete planes."""
 
+import contextlib
 import dataclasses
 import time
 from collections.abc import Iterator, Mapping
@@ -11,7 +12,7 @@ import numpy as np
 from tqdm import tqdm
 
 from turbjax import hosts, masks, metrics, parallel, storage
-from turbjax.data.planes import Planes, shifted
+from turbjax.data.planes import Planes, rows, shifted
 from turbjax.errors import require_count
 from turbjax.types import Observation, Reconstructor, as_mask
 
@@ -56,11 +57,14 @@ def evaluate(
     fields, shape = require_count(fields, "fields"), (planes.fields.shape[1], planes.fields.shape[2])
     gap = as_mask(gap, (1, *shape), "gap")[0] if np.ndim(gap) else masks.square(gap, shape)
 
-    def batches(start: int = 0) -> Iterator[tuple[int, Planes]]:
-        for first in range(start, fields, at_once):
-            yield first, shifted(planes, np.arange(first, min(first + at_once, fields)), seed)
-
+    # Scores are summed snapshot by snapshot, which is quick only if a batch holds few of them.
+    order = np.argsort(planes.snapshot[rows(planes, np.arange(fields), seed)], kind="stable")
     at_once = FIELDS_AT_ONCE * parallel.default_chunk() // 8 * hosts.count()
+
+    def batches(start: int = 0) -> Iterator[tuple[np.ndarray, Planes]]:
+        for first in range(start, fields, at_once):
+            yield order[first : first + at_once], shifted(planes, order[first : first + at_once], seed)
+
     tally, key = metrics.Tally((batch.fields, gap) for _, batch in batches()), jax.random.key(seed)
     examples = shifted(planes, np.arange(min(EXAMPLES, fields)), seed).fields
     # This also compiles, before the clock starts.
@@ -73,19 +77,23 @@ def evaluate(
         tqdm.write(f"Resuming from field {done:,} of {fields:,}.")
     hosts.wait()  # No host may read the file after the first has moved on.
     saved_at = time.monotonic()
-    with tqdm(total=fields, initial=done, unit="field", leave=False, disable=None) as bar:
-        for first, (truth, snapshot) in batches(done):
-            observation, start = Observation(truth, gap, first=first), time.perf_counter()
+    bar = tqdm(total=fields, initial=done, unit="field", leave=False, disable=None)
+    with bar, storage.deferred_signals() if progress else contextlib.nullcontext([]) as signals:
+        for numbers, (truth, snapshot) in batches(done):
+            observation, start = Observation(truth, gap), time.perf_counter()
+            observation.index, done = numbers, done + len(numbers)
             samples = np.asarray(reconstructor(key, observation))
             seconds += time.perf_counter() - start
             tally.add(samples, truth, gap, snapshot)
             miss = (samples.reshape(-1, *truth.shape)[0] - truth)[..., 0]
             field_errors.append([np.mean(part[:, gap] ** 2, 1) for part in (miss, metrics.gradient(miss))])
             bar.update(len(truth))
-            if progress and time.monotonic() - saved_at > PROGRESS_SECONDS:
+            if progress and (signals or time.monotonic() - saved_at > PROGRESS_SECONDS):
                 state = tally.state() | {"field_errors": np.concatenate(field_errors, axis=1)}
-                facts, saved_at = {"fields": first + len(truth), "seconds": seconds}, time.monotonic()
+                facts, saved_at = {"fields": done, "seconds": seconds}, time.monotonic()
                 storage.write_archive(progress, "progress", PROGRESS_VERSION, facts, state, compress=False)
+                if signals:
+                    break
     curves["samples"] = curves["samples"].reshape(-1, *examples.shape)
     curves["field_errors"], curves["grad_field_errors"] = np.concatenate(field_errors, axis=1)
     counts = fields, tally.snapshots, len(curves["samples"])

@@ -31,18 +31,23 @@ class DataSet(NamedTuple):
     power: np.ndarray
 
 
-def shifted(planes: Planes, numbers: np.ndarray, seed: int) -> Planes:
-    """Members `numbers` of an endless series of randomly shifted planes, each fixed by the seed and its number alone.
-
-    The series takes the snapshots in turn, and uses every plane before it repeats one.
-    """
+def rows(planes: Planes, numbers: np.ndarray, seed: int) -> np.ndarray:
+    """Which planes `shifted` takes."""
     if not len(planes.fields):
         raise InputError("the data set has no planes in this part")
     seed = require_count(seed, "seed", 0)
     order = np.random.default_rng(seed).permutation(len(planes.fields))
     order = order[np.argsort(planes.snapshot[order], kind="stable")]
     rank = np.arange(len(order)) - np.searchsorted(planes.snapshot[order], planes.snapshot[order])
-    chosen = planes.take(order[np.argsort(rank, kind="stable")][numbers % len(order)])
+    return order[np.argsort(rank, kind="stable")][numbers % len(order)]
+
+
+def shifted(planes: Planes, numbers: np.ndarray, seed: int) -> Planes:
+    """Members `numbers` of an endless series of randomly shifted planes, each fixed by the seed and its number alone.
+
+    The series takes the snapshots in turn, and uses every plane before it repeats one.
+    """
+    chosen = planes.take(rows(planes, numbers, seed))
     for field, number in zip(chosen.fields, numbers, strict=True):
         field[...] = np.roll(field, np.random.default_rng([seed, number]).integers(field.shape[:2]), (0, 1))
     return chosen

@@ -79,7 +79,7 @@ DIALECTS = (
     ),
     Dialect(
         "OpenPIV",
-        r"\bx\W+y\W+u\W+v\W+flags\W+mask\b",
+        r"(?m)^(?=.*\bflags\b)(?=.*\bmask\b)(?=.*\bx\b)(?=.*\bu\b)",
         {"flags": Flag(gap=lambda flags: flags != 0), "mask": Flag(excluded=lambda mask: mask != 0)},
     ),
     Dialect("OpenPIV spatial toolbox", r"(?s)^(?=.*\buf\b)(?=.*\bvf\b)", last_is_mean=True),

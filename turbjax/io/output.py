@@ -36,15 +36,15 @@ def write(path: Path, filled: Any, settings: Mapping[str, Any]) -> None:
         )
         parts = filled.std[name], filled.samples[name], flag
         data.update({name + suffix: part for suffix, part in zip(OUTPUT_SUFFIXES, parts, strict=True)})
-    with storage.atomic(path) as scratch:
-        {".nc": _netcdf, ".npy": _numpy, ".csv": _csv}[path.suffix.lower()](scratch, data, list(filled.mean))
+    try:
+        with storage.atomic(path) as scratch:
+            {".nc": _netcdf, ".npy": _numpy, ".csv": _csv}[path.suffix.lower()](scratch, data, list(filled.mean))
+    except (OSError, RuntimeError) as error:
+        raise InputError(f"cannot write {path}: {error}") from error
 
 
 def _netcdf(path: Path, data: xarray.Dataset, names: list[str]) -> None:
-    try:
-        data.to_netcdf(path, engine="netcdf4")
-    except RuntimeError as error:
-        raise InputError(f"cannot write NetCDF in {path.parent}: {error}") from error
+    data.to_netcdf(path, engine="netcdf4")
 
 
 def _numpy(path: Path, data: xarray.Dataset, names: list[str]) -> None:

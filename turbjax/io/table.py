@@ -20,7 +20,7 @@ def read(path: Path, columns: Sequence[str] = ()) -> Source:
     text = path.read_text(encoding="utf-8-sig", errors="replace")
     if "\0" in text:
         raise InputError("it is neither a known binary format nor UTF-8 text; if it is UTF-16, save it as UTF-8")
-    lines = text.replace("−", "-").split("\n")
+    lines = re.sub(r"(?<! ) +(?=[,;|\n]|$)", "", text.replace("−", "-").replace("\xa0", " ")).split("\n")
     zones = [text.count("\n", 0, zone.start()) for zone in re.finditer(r"(?im)^[ \t]*ZONE\b", text)][1:]
     ends = list(zip([0, *zones], [*zones, len(lines)], strict=True))
     if re.search(r"(?i)\b(F|DATAPACKING)\s*=\s*BLOCK", text[:20_000]):
@@ -49,7 +49,10 @@ def _tecplot_headings(header: str) -> list[str]:
 def _blocks(lines: list[str], text: str) -> rows.Rows:
     """Tecplot's other packing: all of one variable, then all of the next."""
     header = [line for line in lines if re.match(r'\s*[#"A-Za-z]', line) and not re.match(r"(?i)\s*nan\b", line)]
-    numbers = np.array(" ".join(line for line in lines if line not in header).replace(",", " ").split(), float)
+    try:
+        numbers = np.array(" ".join(line for line in lines if line not in header).replace(",", " ").split(), float)
+    except ValueError as error:
+        raise InputError(f"its blocks hold something other than numbers: {str(error)[:80]}") from error
     width = len(_tecplot_headings(text[:20_000]))
     if not width or len(numbers) % width:
         raise InputError(f"its {len(numbers)} numbers do not make whole blocks of {width} variables")

@@ -8,7 +8,7 @@ import numpy as np
 
 from turbjax.data.planes import DataSet, Planes, shifted
 from turbjax.diffusion import Sampler
-from turbjax.errors import InputError, UnsuitableModel
+from turbjax.errors import InputError, UnsuitableModel, from_keys
 from turbjax.masks import square
 from turbjax.methods import pod
 from turbjax.methods.diffusion import Palette, RePaint
@@ -56,14 +56,16 @@ def shuffled(planes: Planes, seed: int) -> Reconstructor:
 
 
 METHODS: dict[str, Any] = {
-    "palette": lambda key, data, job, **options: on_model(Palette(**options), job),
-    "repaint": lambda key, data, job, **options: on_model(RePaint(**options), job),
+    "palette": lambda key, data, job, **options: on_model(from_keys(Palette, options, "config.options"), job),
+    "repaint": lambda key, data, job, **options: on_model(from_keys(RePaint, options, "config.options"), job),
     "gan": lambda key, data, job: on_model(estimate, job._replace(members=1)),
     "estimate": lambda key, data, job: on_model(estimate, job._replace(members=1)),
     "kriging": lambda key, data, job: reconstructor(kriging, Gaussian.fit(data)),
     "kriging_ensemble": lambda key, data, job: reconstructor(kriging_member, Gaussian.fit(data), job.members),
-    "gappy_pod": lambda key, data, job, **options: pod.gappy_pod(data, job.gap, **options),
-    "extended_pod": lambda key, data, job, **options: pod.extended_pod(data, job.gap, **options),
+    "gappy_pod": lambda key, data, job, planes=16384, modes=1024: pod.gappy_pod(
+        data, job.gap, planes=planes, modes=modes
+    ),
+    "extended_pod": lambda key, data, job, planes=16384: pod.extended_pod(data, job.gap, planes=planes),
     "shuffled": lambda key, data, job, seed=0: shuffled(data.test, seed),
 }
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from turbjax import parallel
 from turbjax.errors import InputError
 from turbjax.metrics import statistics
 from turbjax.metrics.sums import Span, Sums, measure, scores
@@ -49,16 +50,20 @@ class Tally:
         truth = as_batch(truth)
         samples, gap = samples.reshape(-1, *truth.shape), as_mask(gap, truth.shape[:-1], "gap")
         snapshot = np.broadcast_to(snapshot, len(truth))
-        for number in np.unique(snapshot).tolist():
-            for rows in _pieces(np.flatnonzero(snapshot == number), truth):
-                drawn, true = _floating(samples[:, rows]), _floating(truth[rows])
-                sums = [
-                    measure(drawn[..., component], true[..., component], gap[rows], span, self._periodic)
-                    for component, span in enumerate(self._spans)
-                ]
-                for new, old in zip(sums, self._snapshots.get(number, ()), strict=False):
-                    new.update({name: new[name] + old[name] for name in new})
-                self._snapshots[number] = sums
+        numbers = np.unique(snapshot).tolist()
+        pieces = [(number, rows) for number in numbers for rows in _pieces(np.flatnonzero(snapshot == number), truth)]
+
+        def sums_of(rows: np.ndarray) -> list[Sums]:
+            drawn, true = _floating(samples[:, rows]), _floating(truth[rows])
+            return [
+                measure(drawn[..., component], true[..., component], gap[rows], span, self._periodic)
+                for component, span in enumerate(self._spans)
+            ]
+
+        for (number, _), sums in zip(pieces, parallel.on_threads(sums_of, [rows for _, rows in pieces]), strict=True):
+            for new, old in zip(sums, self._snapshots.get(number, ()), strict=False):
+                new.update({name: new[name] + old[name] for name in new})
+            self._snapshots[number] = sums
 
     def state(self) -> dict[str, np.ndarray]:
         """What has been added so far, for `resume` on a tally of the same truths."""
