@@ -49,7 +49,8 @@ def fill(
         )
     if (series.excluded != record.excluded[order]).any():
         warnings.warn(notes[-1], LeftUnfilled, stacklevel=3)
-    if not model and (unseen := intake.unseen_regions(series).sum()):
+    if not model and intake.unseen_regions(series).any():
+        unseen = (series.gap.any(0) & ~series.measured.any(0)).sum()
         notes.append(
             f"{unseen:,} cells are missing from every frame. They are filled, but nothing there could be "
             "validated; if they are land, give a mask with --exclude (exclude=)"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from turbjax import holdout
-from turbjax.auto import blend, candidates, report, spread
+from turbjax.auto import blend, candidates, report, spread, texture
 from turbjax.auto.candidates import CLASSICAL, DIFFUSION, Filler, Guess
 from turbjax.classical.biharmonic import biharmonic
 from turbjax.errors import InputError
@@ -44,7 +44,7 @@ class Plan(NamedTuple):
     fillers: dict[str, Filler]
     weights: np.ndarray
     spread: spread.Spread | None
-    texture: tuple[float, float]
+    texture: texture.Texture
     scores: dict[str, float]
     errors: np.ndarray
     distance: np.ndarray
@@ -115,7 +115,16 @@ def plan(whole: Series, options: Options) -> Plan:
     if sum(each.hidden.sum() for each in rounds) < FEWEST_CELLS:
         fillers, nothing = candidates.classical(random, ["biharmonic"], series, series.values), np.zeros((0, 1))
         notes = ["too few cells are measured to validate anything, so the error is taken to be their own spread"]
-        return Plan(fillers, np.ones((blend.KINDS, 1)), None, (2.0, 2.0), {}, nothing, nothing[:, 0], notes)
+        return Plan(
+            fillers,
+            np.ones((blend.KINDS, 1)),
+            None,
+            [texture.USUAL] * len(texture.DEPTHS),
+            {},
+            nothing,
+            nothing[:, 0],
+            notes,
+        )
 
     errors = np.stack(
         [np.concatenate([(r.guesses[name].fields - series.values)[r.hidden] for r in rounds]) for name in fillers]
@@ -142,7 +151,7 @@ def plan(whole: Series, options: Options) -> Plan:
 
 def _calibrate(
     rounds: list[Round], names: list[str], weights: np.ndarray, errors: np.ndarray
-) -> tuple[spread.Spread, tuple[float, float]]:
+) -> tuple[spread.Spread, texture.Texture]:
     clues = []
     for seen, hidden, smooth, guesses in rounds:
         used = [guesses[name] for name in names]
@@ -152,4 +161,4 @@ def _calibrate(
     parts = np.split(errors, np.cumsum([len(part) for part in clues])[:-1])
     for ratio, each, part, its_clues in zip(ratios, rounds, parts, clues, strict=True):
         ratio[each.hidden] = part / (expected(its_clues) + 1e-20)
-    return expected, spread.texture(ratios)
+    return expected, texture.fit(ratios, [each.seen.distance for each in rounds])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from turbjax.auto import blend, candidates, choice, spread
+from turbjax.auto import blend, candidates, choice, spread, texture
 from turbjax.auto.report import Report, by_distance
 from turbjax.classical.biharmonic import biharmonic
 from turbjax.model import Model
@@ -43,11 +43,7 @@ def by_trial(series: Series, options: choice.Options, members: int) -> Ensemble:
         for guess, share in zip(guesses, shares, strict=True)
         if guess.errors and share >= NETWORK_DRAWS_FROM
     ]
-    errors = (
-        draws[0](members, options.seed)
-        if draws
-        else spread.gaussian_errors(series, *plan.texture, members, options.seed)
-    )
+    errors = draws[0](members, options.seed) if draws else texture.draw(series, plan.texture, members, options.seed)
 
     nmse, rmse, curves = _expected(series, std)
     curves["found"] = by_distance(plan.distance, (plan.errors**2 / series.variance).mean(1))[1]

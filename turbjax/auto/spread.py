@@ -1,6 +1,5 @@
 """The expected error in each gap cell, as a log-linear function of what is known there, fitted to hidden cells."""
 
-import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -8,8 +7,7 @@ import scipy.fft
 import scipy.ndimage
 import scipy.optimize
 
-from turbjax import holdout, parallel, spectral
-from turbjax.methods.tiled import frame_noise
+from turbjax import holdout, parallel
 from turbjax.series import Series
 
 RIDGE = 40.0
@@ -18,7 +16,6 @@ FITTED_VALUES = 300_000
 MOST_VARIANCE = 2.0
 """A guess is no worse than another random field."""
 WINDOWS = (41, 17, 7)
-LAGS = (1, 2, 4, 8)
 
 
 def _blur(field: np.ndarray, size: int) -> np.ndarray:
@@ -93,37 +90,3 @@ def fit(clues: np.ndarray, errors: np.ndarray) -> Spread:
     for _ in range(12):  # Once would do, but for the cells that are at the most.
         spread = spread._replace(intercepts=spread.intercepts + np.log(usual / np.mean(spread(clues) ** 2, 0, float)))
     return spread
-
-
-def texture(ratios: list[np.ndarray]) -> tuple[float, float]:
-    """The Matérn length and slope that best match errors over their spread, which are NaN where unknown."""
-    found = {}
-    for lag in LAGS:
-        steps = np.concatenate(
-            [d[np.isfinite(d)] for r in ratios for d in (r[:, lag:] - r[:, :-lag], r[:, :, lag:] - r[:, :, :-lag])]
-        )
-        if len(steps) >= 20:
-            found[lag] = np.log(np.mean(steps**2) / 2 + 1e-6)
-
-    def misfit(option: tuple[float, float]) -> float:
-        correlation = np.fft.irfft2(spectral.matern((64, 64), *option)[..., 0])[0]
-        return sum((np.log(1 - correlation[lag] + 1e-6) - value) ** 2 / lag for lag, value in found.items())
-
-    return min(itertools.product(np.geomspace(0.2, 16, 20).tolist(), (1.0, 1.25, 1.5, 2.0, 2.5, 3.0)), key=misfit)
-
-
-def gaussian_errors(series: Series, length: float, slope: float, members: int, seed: int) -> np.ndarray:
-    """`(member, n, y, x, component)` of unit variance."""
-    count, rows, columns, components = series.values.shape
-    sides = zip((rows, columns), series.periodic, strict=True)
-    box = tuple(size if wraps else scipy.fft.next_fast_len(size + 16, True) for size, wraps in sides)
-    gain = np.sqrt(spectral.matern(box, length, slope))
-    errors = np.zeros((members, *series.values.shape), np.float32)
-
-    def draw(frame: int) -> None:
-        for member in range(members):
-            modes = scipy.fft.rfft2(frame_noise(seed, frame, member, (*box, components)), axes=(0, 1))
-            errors[member, frame] = scipy.fft.irfft2(modes * gain, box, (0, 1))[:rows, :columns]
-
-    list(parallel.on_threads(draw, np.flatnonzero(series.gap.any((1, 2))).tolist()))
-    return errors

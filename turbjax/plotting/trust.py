@@ -81,7 +81,7 @@ def spectra(filled: Any, names: list[str]) -> Figure:
             ("filled: mean", mean, most, "C0--"),
             ("filled: one member", member, most, "C1-"),
         ):
-            axes.loglog(np.fft.rfftfreq(length)[1:], _power(fields, chosen, length) + 1e-300, line, label=label)
+            axes.semilogy(np.fft.rfftfreq(length)[1:], _power(fields, chosen, length) + 1e-300, line, label=label)
         axes.set(xlabel="cycles a cell, along x", ylabel="power", title=title(filled.mean[name]))
     return with_legend(figure)
 
