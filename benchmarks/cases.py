@@ -47,7 +47,8 @@ def flops() -> dict[str, float]:
     observation = turbjax.Observation(np.zeros((1, 64, 64, 1), np.float32), turbjax.masks.square(40)).take(0)
 
     def count(work: Callable[..., Any], *arguments: Any) -> float:
-        return jax.jit(work).lower(*arguments).cost_analysis()["flops"]
+        costs: Any = jax.jit(work).lower(*arguments).cost_analysis()
+        return costs["flops"]
 
     step = count(lambda m, x: m.denoiser()(x, turbjax.diffusion.level_at(0.0)), model, observation.values)
     member = len(model.shortcut["filters"]) * step + count(lambda m, o: m.context(o), model, observation) / 8

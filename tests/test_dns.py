@@ -121,7 +121,7 @@ def test_the_energy_budget_closes_and_the_injection_is_about_one():
     last, rates = jax.jit(
         lambda: jax.lax.scan(move, solver.at_rest(KEY, GRID), terms.random_shell(jax.random.key(1), 1200))
     )()
-    injected, dissipated = dt * np.asarray(rates).sum(0)
+    injected, dissipated = (dt * np.asarray(rates).sum(0)).tolist()
     assert GRID.energy(last.velocity) == pytest.approx(injected - dissipated, abs=0.01 * injected)
     assert injected / (1200 * dt) == pytest.approx(6.5**2 * 0.025, rel=0.15)
 

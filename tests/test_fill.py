@@ -119,7 +119,7 @@ def test_hidden_cells_tell_another_flow_from_sound_fields(bundled, sample):
     waves = 2.74 + 2 * np.sin(0.4 * x + 0.33 * y + np.arange(8)[:, None, None])
     require_suitable(bundled, turbjax.Observation(waves[..., None], GAP))
     with pytest.raises(UnsuitableModel, match="on hidden cells"):
-        turbjax.fill(np.where(GAP, np.nan, waves), bundled)
+        turbjax.fill(np.where(masks.square(4), np.nan, waves), bundled)
 
 
 @pytest.mark.parametrize(

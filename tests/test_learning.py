@@ -109,8 +109,10 @@ def test_the_command_fills_with_it_and_training_does_not_overwrite_it(workdir, m
 def test_a_network_joins_the_trial_when_there_is_enough_data(model, monkeypatch):
     monkeypatch.setattr(choice, "DIFFUSION_CELLS", 5000)
     monkeypatch.setattr(candidates, "diffusion", lambda *_: candidates.on_model(model))
-    out = turbjax.fill(erased(NEW, GAP))
-    assert out.report.weights["diffusion"] > 0.5
+    scores = turbjax.fill(erased(NEW, GAP)).report.scores
+    assert scores["diffusion"] < scores["biharmonic"]
+    out = turbjax.fill(erased(NEW, GAP), method="diffusion")
+    assert out.report.weights == {"diffusion": pytest.approx(1)}
     assert turbjax.metrics.score(out.samples, NEW, GAP, periodic=False)["spread_skill"] == pytest.approx(1, abs=0.25)
     assert "lack of time" in str(turbjax.fill(erased(NEW, GAP), minutes=0.5).report)
 

@@ -78,7 +78,8 @@ def evaluate(
     hosts.wait()  # No host may read the file after the first has moved on.
     saved_at = time.monotonic()
     bar = tqdm(total=fields, initial=done, unit="field", leave=False, disable=None)
-    with bar, storage.deferred_signals() if progress else contextlib.nullcontext([]) as signals:
+    with bar, contextlib.ExitStack() as stack:
+        signals = stack.enter_context(storage.deferred_signals()) if progress else []
         for numbers, (truth, snapshot) in batches(done):
             observation, start = Observation(truth, gap), time.perf_counter()
             observation.index, done = numbers, done + len(numbers)
@@ -86,7 +87,7 @@ def evaluate(
             seconds += time.perf_counter() - start
             tally.add(samples, truth, gap, snapshot)
             miss = (samples.reshape(-1, *truth.shape)[0] - truth)[..., 0]
-            field_errors.append([np.mean(part[:, gap] ** 2, 1) for part in (miss, metrics.gradient(miss))])
+            field_errors.append(np.mean(np.stack([miss, metrics.gradient(miss)])[:, :, gap] ** 2, -1))
             bar.update(len(truth))
             if progress and (signals or time.monotonic() - saved_at > PROGRESS_SECONDS):
                 state = tally.state() | {"field_errors": np.concatenate(field_errors, axis=1)}
