@@ -35,7 +35,7 @@ def gappy_pod(gappy: np.ndarray, truth: np.ndarray, hidden: np.ndarray) -> float
     mean, missing = np.nanmean(gappy, (0, 1, 2)), np.isnan(gappy).reshape(len(gappy), -1)
     matrix, scores = np.nan_to_num(gappy - mean).reshape(missing.shape), []
     for rank in (rank for rank in RANKS if rank < len(gappy)):
-        for _ in range(30):
+        for _ in range(10):
             basis = np.linalg.eigh(matrix @ matrix.T)[1][:, -rank:]
             np.copyto(matrix, basis @ (basis.T @ matrix), where=missing)
         scores.append(nmse(matrix.reshape(gappy.shape) + mean, truth, hidden))
