@@ -180,6 +180,8 @@ def test_ambiguous_axes_name_the_flag_that_settles_them(tmp_path):
     with pytest.raises(InputError, match="--axes"):
         turbjax.read(tmp_path / "a.npy")
     np.testing.assert_array_equal(turbjax.read(tmp_path / "a.npy", axes="yxc").v[0], V)
+    np.save(tmp_path / "a.npy", np.stack([U, V], -1)[None])
+    np.testing.assert_array_equal(turbjax.read(tmp_path / "a.npy").v[0], V)
 
 
 @pytest.mark.parametrize("suffix", [".npy", ".npz", ".nc", ".h5", ".mat"])

@@ -63,6 +63,8 @@ def letters_for(source: Source, variable: Variable, given: str = "") -> str:
             )
         return given
     long = [axis for axis, size in enumerate(variable.shape) if size > 1]
+    if len(variable.shape) == 4 and long == [1, 2, 3] and variable.shape[3] <= 3 and not variable.dims:
+        long = [0, *long]  # One frame of vectors.
     shape = [variable.shape[axis] for axis in long]
     letters = _by_names(source, [variable.dims[axis] for axis in long if variable.dims]) or _by_habit(source, shape)
     if (
