@@ -1,7 +1,7 @@
 """A time step beside its Fourier transforms alone, and beside Exponax on the same decaying flow.
 
-Exponax has no rotation and only plain viscosity, so both solve the inviscid equation, whose cost is the same for us.
-Each is timed at the step at which its own error, against itself at a quarter of the step, is that of our default step.
+Exponax has no rotation and only plain viscosity, so errors are found on the inviscid equation, each solver against
+itself at a quarter of the step. Our time is that of the whole equation.
 """
 
 import functools

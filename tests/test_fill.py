@@ -111,12 +111,20 @@ def test_sound_fields_are_never_refused(bundled, sample):
     assert refused == 0
 
 
+def test_the_velocity_model_accepts_and_fills_its_own_kind_with_lone_dropouts():
+    model = turbjax.load("rotating-vector")
+    truth = turbjax.generate(model, 4)
+    gap = np.random.default_rng(0).random(truth.shape[:3]) < 0.02
+    out = turbjax.fill(np.where(gap[..., None], np.nan, truth), model)
+    assert turbjax.metrics.score(out.samples, truth, gap)["mean_nmse"] < 0.04
+
+
 def test_hidden_cells_tell_another_flow_from_sound_fields(bundled, sample):
     truth = shifted(sample.validation, np.arange(40), 0).fields
     for row, side in enumerate([2, 8, 24, 40, 50] * 8):
         require_skill(bundled, turbjax.Observation(truth[row : row + 1], masks.square(side)))
     y, x = np.indices((64, 64))
-    waves = 2.74 + 2 * np.sin(0.4 * x + 0.33 * y + np.arange(8)[:, None, None])
+    waves = 2.74 + 3.5 * np.sin(np.pi / 16 * (x + y) + np.arange(8)[:, None, None])
     require_suitable(bundled, turbjax.Observation(waves[..., None], GAP))
     with pytest.raises(UnsuitableModel, match="on hidden cells"):
         turbjax.fill(np.where(masks.square(4), np.nan, waves), bundled)

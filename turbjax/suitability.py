@@ -86,7 +86,9 @@ def _require_trained(model: Model) -> None:
         )
 
 
-def _judge(truth: Series, seen: Series, smooth: np.ndarray, estimate: np.ndarray, spread: np.ndarray) -> None:
+def _judge(
+    truth: Series, seen: Series, smooth: np.ndarray, estimate: np.ndarray, spread: np.ndarray, margin: float = 0.2
+) -> None:
     """Refuse if the error on hidden cells is far above inpainting's, or far from what the model expects.
 
     Fewer cells make each ratio less sure, so the bounds widen.
@@ -97,15 +99,15 @@ def _judge(truth: Series, seen: Series, smooth: np.ndarray, estimate: np.ndarray
     against_inpainting = miss.mean(0)[varies] / plain_miss.mean(0)[varies]
     # The mean of a normal error's size is 0.8 of its deviation.
     against_expected = (np.mean(miss / (spread[hidden] + 1e-20), 0) / 0.8)[varies]
-    if not np.isfinite(miss).all() or (against_inpainting > np.exp(0.2 + 1.6 * slack)).any():
+    if not np.isfinite(miss).all() or (against_inpainting > np.exp(margin + 1.6 * slack)).any():
         raise _refusal(f"on hidden cells its error is {_text(against_inpainting)} times that of plain inpainting")
     if (against_expected > np.exp(0.45 + 1.5 * slack)).any() or (against_expected < np.exp(-0.9 - 2.5 * slack)).any():
         raise _refusal(f"on hidden cells its error is {_text(against_expected)} times what it expects")
 
 
-def _hide(series: Series) -> Series | None:
+def _hide(series: Series, cells: np.ndarray) -> Series | None:
     """The series with some more cells hidden, unless they would be too few to tell anything."""
-    hidden = holdout.like_gaps(np.random.default_rng(0), series, 0.15)
+    hidden = cells & series.measured
     return series.without(hidden) if _blocks(hidden) >= FEWEST_BLOCKS and hidden.sum() >= 50 else None
 
 
@@ -123,17 +125,20 @@ def require_skill(model: Model, observation: Observation) -> None:
     rows = np.flatnonzero((~observation.unknown).mean((1, 2)) >= 0.25)
     some = observation.take(rows[:: max(1, -(-len(rows) // FIELDS_TO_TRY))]).transformed(model.scaling.standardise)
     truth = Series(some.values, ~some.unknown, some.excluded, np.arange(len(some.values)), (True, True))
-    if len(rows) and (seen := _hide(truth)):
+    # The question is whether this is the model's flow, so the hidden cells are small squares whatever the gaps are.
+    squares = (np.indices(model.shape[:2]) % 16 < 6).all(0)
+    if len(rows) and (seen := _hide(truth, squares)):
         harder = Observation(seen.values, ~seen.measured)
         results = parallel.gather_chunks(_estimate, model, harder.take, len(seen), 1)
-        _judge(truth, seen, biharmonic(seen), results[:, 0], results[:, 1])
+        # The estimate is only where the sampler starts, and in small gaps it can trail inpainting on sound data.
+        _judge(truth, seen, biharmonic(seen), results[:, 0], results[:, 1], margin=0.45)
 
 
 def require_fit_for(model: Model, series: Series) -> None:
     """Try a model of any grid on hidden cells or, where those are too few, compare the fields with its training set."""
     _require_trained(model)
     truth = series.stretch(VALUES_TO_TRY)
-    if seen := _hide(truth):
+    if seen := _hide(truth, holdout.like_gaps(np.random.default_rng(0), truth, 0.15)):
         smooth = biharmonic(seen)
         _judge(truth, seen, smooth, *tiled.estimate(model, tiled.scene(model, seen, smooth)))
     steps, level = truth.steps(), truth.values[truth.measured].mean(0)
