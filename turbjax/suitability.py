@@ -126,7 +126,7 @@ def require_skill(model: Model, observation: Observation) -> None:
     some = observation.take(rows[:: max(1, -(-len(rows) // FIELDS_TO_TRY))]).transformed(model.scaling.standardise)
     truth = Series(some.values, ~some.unknown, some.excluded, np.arange(len(some.values)), (True, True))
     # The question is whether this is the model's flow, so the hidden cells are small squares whatever the gaps are.
-    squares = (np.indices(model.shape[:2]) % 16 < 6).all(0)
+    squares = np.logical_and(*np.indices(model.shape[:2]) % 16 < 6)
     if len(rows) and (seen := _hide(truth, squares)):
         harder = Observation(seen.values, ~seen.measured)
         results = parallel.gather_chunks(_estimate, model, harder.take, len(seen), 1)
