@@ -12,7 +12,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_the_examples_run_and_print_scores(page, capsys):
     for example in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
         exec(example, {})
-    assert re.search(r"'nmse': 0\.\d", capsys.readouterr().out)
+    assert re.search(r"'mean_nmse': 0\.\d", capsys.readouterr().out)
 
 
 def test_links_lead_somewhere():
