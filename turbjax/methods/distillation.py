@@ -19,6 +19,8 @@ from turbjax.types import Observation, Tree
 TEACHER = Palette(steps=31)
 STOPS = np.array([7, 11, 14, 18])
 """Which of the teacher's levels are kept: log-SNRs of −4, −2, −0.5 and 1.5. They were chosen on validation planes."""
+KEPT = np.append(STOPS, TEACHER.steps)
+"""The stops, and the clean field."""
 
 
 def _path(shared: Tree, observation: Observation) -> jax.Array:
@@ -30,8 +32,7 @@ def _path(shared: Tree, observation: Observation) -> jax.Array:
     fields = diffusion.trajectory(
         key, diffusion.from_field(kernel, levels.alpha[0] * context.estimate + start), levels, model.shape
     )
-    kept = np.append(STOPS, TEACHER.steps)
-    stops = (fields[kept - 1] - levels.alpha[kept, None, None, None] * context.estimate) * context.unknown[..., None]
+    stops = (fields[KEPT - 1] - levels.alpha[KEPT, None, None, None] * context.estimate) * context.unknown[..., None]
     return jnp.concatenate([jnp.stack([context.estimate, context.log_spread, start]), stops])
 
 
@@ -95,10 +96,9 @@ def distil(model: Model, planes: Planes, fields: int = 512, seed: int = 0) -> Mo
         now = parallel.gather_chunks(_departures, (model, level), parallel.rows_of((context, reached)), fields, chunk)
         terms, earlier = np.concatenate([earlier, now], 1), now
     filters.append(_regress(terms, _modes(targets[-1]), shape))
-    kept = np.append(STOPS, TEACHER.steps)
     found = {
-        "alpha": levels.alpha[kept],
-        "sigma": levels.sigma[kept],
+        "alpha": levels.alpha[KEPT],
+        "sigma": levels.sigma[KEPT],
         "start": filters[0][0],
         "filters": np.stack(filters[1:]),
     }

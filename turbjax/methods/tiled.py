@@ -16,7 +16,7 @@ from turbjax.types import Tree
 TILE, OVERLAP = 160, 24
 
 
-def scene(model: Model, series: Series, smooth: np.ndarray | None = None) -> Scene:
+def scene(model: Model, series: Series, smooth: np.ndarray) -> Scene:
     return Scene(series, Base(**model.base).covariance, smooth)
 
 
