@@ -40,9 +40,8 @@ def train(out: Path) -> tuple[list[Any], Callable[[], Any]]:
 
 def simulate(out: Path) -> tuple[list[Any], Callable[[], Any]]:
     words = ["turbjax", "simulate", "--grid=32", "--snapshots=300", "--interval=0.3", "-o", out / "flow.nc"]
-    return ["turbjax.dns.run", "CHECKPOINT_SECONDS", *words], lambda: xarray.load_dataset(out / "flow.nc").to_dict(
-        "array"
-    )
+    job = ["turbjax.dns.run", "CHECKPOINT_SECONDS", *words]
+    return job, lambda: xarray.load_dataset(out / "flow.nc").to_dict("array")
 
 
 def sweep(out: Path) -> tuple[list[Any], Callable[[], Any]]:
@@ -67,9 +66,8 @@ def _start(job: list[Any], log: Path) -> subprocess.Popen:
 def _saves(out: Path) -> tuple[list[str], list[int]]:
     """It changes when a run saves: orbax names a folder after the step, and archives change their folder's time."""
     folders = [out / "flow.nc.state", *out.glob("cells/*")]
-    return sorted(step.name for step in out.glob("checkpoints/*[0-9]")), [
-        f.stat().st_mtime_ns for f in folders if f.exists()
-    ]
+    times = [folder.stat().st_mtime_ns for folder in folders if folder.exists()]
+    return sorted(step.name for step in out.glob("checkpoints/*[0-9]")), times
 
 
 def check(make: Callable[[Path], tuple[list[Any], Callable[[], Any]]], folder: Path) -> None:

@@ -36,23 +36,18 @@ def cloudy(folder: Path, side: int) -> Path:
     """One smooth field, of which blobs hide a quarter."""
     noise = np.random.default_rng(side).normal(size=(2, side, side))
     field, cover = (scipy.ndimage.gaussian_filter(part, width) for part, width in zip(noise, (2, 4), strict=True))
-    np.save(
-        file := folder / f"field{side}.npy", np.where(cover < np.quantile(cover, 0.25), np.nan, field + noise[0] / 200)
-    )
+    file = folder / f"field{side}.npy"
+    np.save(file, np.where(cover < np.quantile(cover, 0.25), np.nan, field + noise[0] / 200))
     return file
 
 
 def series(folder: Path, kind: str, count: int) -> None:
     """`count` copies of one vector field in one of `FORMATS`."""
-    (y, x), (u, v), first = (
-        np.indices((SIDE, SIDE)),
-        np.random.default_rng(0).normal(size=(2, SIDE, SIDE)),
-        folder / kind,
-    )
+    y, x = np.indices((SIDE, SIDE))
+    u, v = np.random.default_rng(0).normal(size=(2, SIDE, SIDE))
+    first = folder / kind
     if kind in HEADERS:
-        rows = np.column_stack(
-            [*(part.ravel() for part in (x, y, u, v)), *(np.full(x.size, flag) for flag in FLAGS.get(kind, ()))]
-        )
+        rows = np.column_stack([part.ravel() for part in np.broadcast_arrays(x, y, u, v, *FLAGS.get(kind, ()))])
         np.savetxt(first, rows, "%.5g", "," if kind in WITH_COMMAS else "\t", header=HEADERS[kind], comments="")
     elif first.suffix == ".npy":
         np.save(first, np.stack([u, v], -1)[None])

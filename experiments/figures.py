@@ -41,11 +41,8 @@ def all_figures(study: Study, data: DataSet, models: dict[str, Model]) -> Iterat
         for gap, each in some.items()
     }
     if model := next((model for model in models.values() if "generate" in model.supports), None):
-        yield (
-            "process",
-            "Noising a test plane, and generating a new one (the paper's figures 1c and 2).",
-            process(model, data),
-        )
+        caption = "Noising a test plane, and generating a new one (the paper's figures 1c and 2)."
+        yield "process", caption, process(model, data)
     for prefix, what, numbers in (("", "speed", (5, 6, 7, 8)), ("grad_", "gradient", (9, 10, None, 11))):
         plots = {
             "scores": (f"Error and JS divergence of the {what} against the gap", curves.scores_against_gap, study),

@@ -84,9 +84,8 @@ def main() -> None:
             if lacks_model(config):
                 print(f"{config.name} at gap {config.gap}: left out, since it has no model for that gap.")
                 continue
-            study.setdefault(config.gap, {})[config.name] = run_cell(
-                config, data, workdir / "cells" / cell.folder(config)
-            )
+            result = run_cell(config, data, workdir / "cells" / cell.folder(config))
+            study.setdefault(config.gap, {})[config.name] = result
             if config.model:
                 models.add(cell.for_gap(config.model, config))
         if not study:

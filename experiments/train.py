@@ -45,7 +45,7 @@ def run(config: ConfigDict, data: DataSet, workdir: Path) -> None:
     )
     print(f"Training {name}: {initial.size:,} parameters, on {len(data.train.fields):,} planes.", flush=True)
     model = train(initial, data, workdir, budget, settings, objective, augmentation)
-    if recipe.get("distil") and "palette" in model.supports:
+    if "palette" in model.supports and recipe.get("distil", 0) not in (0, (model.shortcut or {}).get("fields")):
         print(f"Distilling Palette to four steps, on {recipe.distil:,} planes.", flush=True)
         methods.distil(model, data.train, recipe.distil, settings.seed).save(workdir)
     hosts.wait()

@@ -39,7 +39,7 @@ def sampler(key, params, observation):
 
 monitor.Monitor.stepped, loop.CHECKPOINT_SECONDS, loop.VALIDATIONS = dying, -1, 1
 fields = np.random.default_rng(0).normal(1, size=(11, 4, 4, 1)).astype(np.float32)
-task = loop.Task({"mean": np.zeros(1, np.float32)}, loss, loss, fields, fields, {})
-loop.optimise(
-    task, Settings("adam", 0.1, batch=6, warmup_steps=1, validation_fields=6), Budget(steps=8), workdir, publish
-)
+task = loop.Task({"mean": np.zeros(1, np.float32)}, loss, loss, fields, fields)
+settings, budget = Settings("adam", 0.1, batch=6, warmup_steps=1, validation_fields=6), Budget(steps=8)
+with loop.claimed(workdir, {}, settings, budget):
+    loop.optimise(task, settings, budget, workdir, publish)

@@ -8,7 +8,7 @@ from conftest import blobs, drifting, erased, nmse
 
 import turbjax
 from turbjax import InputError, cli
-from turbjax.auto import blend, candidates, choice, spread
+from turbjax.auto import blend, candidates, choice, spread, trial
 from turbjax.errors import LeftUnfilled
 
 TRUTH = drifting(components=2)
@@ -18,7 +18,7 @@ ONE = erased(TRUTH, GAP)[0, ..., 0]
 
 @pytest.fixture(autouse=True)
 def few_rounds(monkeypatch):
-    monkeypatch.setattr(choice, "MOST_ROUNDS", 2)
+    monkeypatch.setattr(trial, "MOST_ROUNDS", 2)
 
 
 def test_a_series_is_filled_better_than_by_inpainting_and_knows_its_error():

@@ -42,6 +42,13 @@ def our_planes(tmp_path):
     return folder
 
 
+def test_a_shifted_plane_is_its_source_rolled_by_its_own_seed():
+    plane = np.arange(6.0).reshape(2, 3, 1)
+    moved = shifted(Planes(plane[None], np.zeros(1)), np.arange(30), 7).fields
+    expected = [np.roll(plane, np.random.default_rng([7, number]).integers((2, 3)), (0, 1)) for number in range(30)]
+    np.testing.assert_array_equal(moved, expected)
+
+
 def test_our_planes_are_split_by_whole_snapshots(our_planes):
     strengths = [
         (part.fields[::8].max((1, 2, 3)) / volumes.speed(flow(8))[0].max()).round()

@@ -152,6 +152,14 @@ def test_the_output_is_read_as_it_is(simulated):
     assert simulated.with_suffix(".overview.png").stat().st_size > 10_000
 
 
+def test_simulations_and_arrays_in_one_folder_make_one_data_set(simulated, tmp_path):
+    shutil.copy(simulated, tmp_path / "train-1.nc")
+    np.save(tmp_path / "test.npy", np.ones((2, 16, 16, 16, 3)))
+    alone, joined = turbjax.open_data(simulated), turbjax.open_data(tmp_path)
+    np.testing.assert_array_equal(joined.validation.fields, alone.test.fields)
+    np.testing.assert_allclose(joined.test.fields, np.full((32, 16, 16, 1), 3**0.5))
+
+
 def test_a_killed_run_ends_as_an_undisturbed_one(simulated, tmp_path, monkeypatch):
     path, write = tmp_path / "flow.nc", snapshots.write
     dns.simulate(path, snapshots=2, **SMALL)

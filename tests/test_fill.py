@@ -111,6 +111,21 @@ def test_sound_fields_are_never_refused(bundled, sample):
     assert refused == 0
 
 
+def test_other_masks_and_numbers_of_fields_compile_nothing(bundled, sample, gappy, caplog):
+    turbjax.fill(gappy, bundled)
+    truth = shifted(sample.validation, np.arange(5), 1).fields[..., 0]
+    with caplog.at_level("WARNING"):
+        jax.config.update("jax_log_compiles", True)  # Its context manager would not reach other threads.
+        try:
+            for count, gap in ((1, masks.square(40)), (5, np.random.default_rng(0).random(truth.shape) < 0.3)):
+                turbjax.fill(np.where(gap, np.nan, truth[:count]), bundled)
+            quiet = not caplog.records
+            jax.jit(lambda x: x + 1)(0)
+        finally:
+            jax.config.update("jax_log_compiles", False)
+    assert quiet and "Compiling" in caplog.text
+
+
 def test_the_velocity_model_accepts_and_fills_its_own_kind_with_lone_dropouts():
     model = turbjax.load("rotating-vector")
     truth = turbjax.generate(model, 4)

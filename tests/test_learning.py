@@ -9,7 +9,8 @@ from conftest import ROOT, blobs, drifting, erased, nmse
 
 import turbjax
 from turbjax import InputError, UnsuitableModel, cli, suitability
-from turbjax.auto import candidates, choice
+from turbjax.auto import candidates, trial
+from turbjax.classical import kriging
 from turbjax.data import augment
 from turbjax.methods import tiled
 from turbjax.nn.residual import ResidualNet
@@ -106,8 +107,31 @@ def test_the_command_fills_with_it_and_training_does_not_overwrite_it(workdir, m
         turbjax.train(erased(NEW, GAP), tmp_path, steps=1)
 
 
+def test_a_resumed_run_kriges_nothing_twice_and_trains_on_the_same_examples(tmp_path, monkeypatch):
+    fills, examples, krige = [], [], kriging.kriging
+
+    def killed(task, *_):
+        examples.append(task.train[np.arange(0, len(task.train), 5000)])
+        with pytest.raises(InputError, match="in use"):
+            turbjax.train(erased(NEW, GAP), tmp_path, steps=1)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(kriging, "kriging", lambda *arguments: fills.append(len(examples)) or krige(*arguments))
+    monkeypatch.setattr(gappy, "_initial", lambda *_: {})
+    monkeypatch.setattr(gappy, "optimise", killed)
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt):
+            turbjax.train(erased(NEW, GAP), tmp_path, steps=1)
+    assert set(fills) == {0}
+    np.testing.assert_array_equal(*examples)
+
+
+def test_a_finished_run_leaves_no_prepared_fills(workdir):
+    assert {file.name for file in workdir.iterdir()} <= {"model.npz", "training.json", "checkpoints", "curves", ".lock"}
+
+
 def test_a_network_joins_the_trial_when_there_is_enough_data(model, monkeypatch):
-    monkeypatch.setattr(choice, "DIFFUSION_CELLS", 5000)
+    monkeypatch.setattr(trial, "DIFFUSION_CELLS", 5000)
     monkeypatch.setattr(candidates, "diffusion", lambda *_: candidates.on_model(model))
     scores = turbjax.fill(erased(NEW, GAP)).report.scores
     assert scores["diffusion"] == pytest.approx(scores["kriging_in_time"], rel=0.15)  # So small a net adds little.

@@ -25,12 +25,13 @@ def averaging(loss=None):
         return {"loss": jnp.mean((params["mean"] + 0.1 * jax.random.normal(key) - field) ** 2)}
 
     fields = 1 + gaussian_fields(64, 8) / 10
-    return loop.Task({"mean": np.zeros(3, np.float32)}, loss or squared, squared, fields, fields, {})
+    return loop.Task({"mean": np.zeros(3, np.float32)}, loss or squared, squared, fields, fields)
 
 
 def optimised(workdir, settings=SETTINGS, budget=Budget(steps=80), task=None):
     published = []
-    loop.optimise(task or averaging(), settings, budget, workdir, lambda *result: published.append(result))
+    with loop.claimed(workdir, {}, settings, budget):
+        loop.optimise(task or averaging(), settings, budget, workdir, lambda *result: published.append(result))
     return published[-1]
 
 
@@ -132,6 +133,9 @@ def test_diffusion_training_lowers_the_held_out_loss_and_the_model_fills(tmp_pat
     assert figures[1]["spread"] < figures[0]["spread"]
     gappy = np.where(turbjax.masks.square(6, (16, 16)), np.nan, skewed.test.fields[:2, ..., 0])
     assert np.isfinite(turbjax.fill(gappy, tmp_path / "300", samples=2).mean).all()
+    # Starting the finished run again keeps what was added to its model.
+    model.replace(shortcut={"fields": np.array(16)}).save(tmp_path / "300")
+    assert training.train_diffusion(start, skewed, tmp_path / "300", Budget(steps=300), settings).shortcut
 
 
 def test_a_gan_starts_from_a_diffusion_model_and_its_generator_learns_to_fool(tmp_path, toy_data):

@@ -7,12 +7,13 @@ from turbjax.errors import InputError, UnsuitableModel
 
 if TYPE_CHECKING:
     from turbjax import diffusion, dns, masks, methods, metrics, training
-    from turbjax.api import Filled, fill, generate, train
+    from turbjax.api import fill, generate, train
     from turbjax.data.sets import open_data
     from turbjax.dns import simulate
     from turbjax.evaluation import Evaluation, evaluate
     from turbjax.io.series import read
     from turbjax.model import Model, load
+    from turbjax.record import Filled
     from turbjax.types import Observation, Reconstructor
 
 __all__ = [
@@ -40,12 +41,13 @@ __all__ = [
 ]
 
 _HOMES = {
-    "api": ("Filled", "fill", "generate", "train"),
+    "api": ("fill", "generate", "train"),
     "data.sets": ("open_data",),
     "dns": ("simulate",),
     "evaluation": ("Evaluation", "evaluate"),
     "io.series": ("read",),
     "model": ("Model", "load"),
+    "record": ("Filled",),
     "types": ("Observation", "Reconstructor"),
 }
 

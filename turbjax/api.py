@@ -1,6 +1,5 @@
 """Filling gaps, and learning to, from Python."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,44 +7,22 @@ import jax
 import numpy as np
 
 from turbjax import labelled, methods, parallel
-from turbjax.auto.report import Report
 from turbjax.diffusion import Sampler
 from turbjax.errors import InputError, UnsuitableModel, require_count, require_memory, require_minutes
 from turbjax.methods.catalogue import require_gap
 from turbjax.methods.sampling import require_shape
 from turbjax.model import Model, load
-from turbjax.record import Record, gather
+from turbjax.record import Filled, Record, gather
 from turbjax.storage import PathLike
 from turbjax.suitability import require_skill, require_suitable
 from turbjax.types import Observation
 
-LEARNT = ("auto", "biharmonic", "kriging", "kriging_in_time", "time", "dineof", "diffusion")
 SAMPLERS: dict[str, Sampler] = {
     "palette": methods.Palette(),
     "palette_undistilled": methods.Palette(distilled=False),
     "repaint": methods.RePaint(),
     "kriging": methods.kriging_member,
 }
-
-
-@dataclasses.dataclass(frozen=True)
-class Filled:
-    """Use `mean` for point values, and `samples` for statistics: the mean is smoother than any real field.
-
-    Attributes:
-        samples: The members, on a new leading axis.
-        mean: The expected field. For a model of periodic planes, it is the members' average.
-        std: Its expected error, and zero where measured. For such a model, it is the members' unbiased standard
-            deviation, which is NaN in the gap of a single member.
-        gap: True where a value was filled in.
-        report: The scores on hidden cells and the expected error, unless such a model filled it or it had no gap.
-    """
-
-    samples: Any
-    mean: Any
-    std: Any
-    gap: Any
-    report: Report | None = None
 
 
 def fill(
@@ -84,27 +61,20 @@ def fill(
     """
     model = model if model is None or isinstance(model, Model) else load(model)
     samples, seed = require_count(samples, "samples"), require_count(seed, "seed", 0)
-    method, minutes = _method(method, model), require_minutes(minutes)
+    minutes = require_minutes(minutes)
     plain, record = gather(fields, exclude, times, periodic, symmetries, fill_unseen)
     parallel.keep_compiled_code()
-    batch, report = record.batch, None
+    batch = record.batch
     require_memory(batch.size * ((samples + 3) * (batch.itemsize + 4) + 16), "this fill")
     if model is not None:
         require_shape(model, batch)
     if model is not None and not model.base:
-        parts = _sample(
-            record, model, SAMPLERS[method] if isinstance(method, str) else method, samples, seed, check, chunk
-        )
-    elif (np.isnan(batch).any(-1) & ~record.excluded).any():
-        from turbjax import gappy  # Slow to import, and the bundled models need none of it.
-
-        *parts, report = gappy.fill(record, model, str(method), samples, seed, minutes, check)
+        filled = _sample(record, model, _sampler(method), samples, seed, check, chunk)
     else:
-        whole = np.where(record.excluded[..., None], np.nan, batch)
-        parts = [np.repeat(whole[None], samples, 0), whole, np.abs(0 * whole), np.zeros(batch.shape, bool)]
-    members, mean, std, gap = parts
-    mean, std, gap = (plain.label(part.reshape(plain.values.shape)) for part in (mean, std, gap))
-    return Filled(plain.label(members.reshape(samples, *plain.values.shape), labelled.MEMBER), mean, std, gap, report)
+        filled = _learn(record, model, method, samples, seed, minutes, check)
+    shape = plain.values.shape
+    mean, std, gap = (plain.label(part.reshape(shape)) for part in (filled.mean, filled.std, filled.gap))
+    return Filled(plain.label(filled.samples.reshape(samples, *shape), labelled.MEMBER), mean, std, gap, filled.report)
 
 
 def train(
@@ -144,26 +114,34 @@ def generate(model: Model, count: int = 1, *, seed: int = 0, sampler: Sampler = 
     return fields[..., 0] if model.shape[-1] == 1 else fields
 
 
-def _method(method: str | Sampler, model: Model | None) -> str | Sampler:
-    if model is not None and not model.base:
-        method = "palette" if method == "auto" else method
-        if not callable(method) and method not in SAMPLERS:
-            raise InputError(
-                f"unknown method {method!r} for this model; give a sampler, or one of {', '.join(SAMPLERS)}"
-            )
-    elif model is not None and method not in ("auto", "palette"):
+def _sampler(method: str | Sampler) -> Sampler:
+    if callable(method):
+        return method
+    if method not in ("auto", *SAMPLERS):
+        raise InputError(f"unknown method {method!r} for this model; give a sampler, or one of {', '.join(SAMPLERS)}")
+    return SAMPLERS["palette" if method == "auto" else method]
+
+
+def _learn(
+    record: Record, model: Model | None, method: Any, members: int, seed: int, minutes: float, check: bool
+) -> Filled:
+    """With a model of any grid, or with none."""
+    from turbjax import gappy  # Slow to import, and the bundled models need none of it.
+    from turbjax.auto.candidates import METHODS
+
+    if model is not None and method not in ("auto", "palette"):
         raise UnsuitableModel(f"a model that was trained on gappy data serves only palette, not {method!r}")
-    elif model is None and method not in LEARNT:
-        raise InputError(
-            f"the method {method!r} needs a model, or is unknown; without one, choose from {', '.join(LEARNT)}"
-        )
-    return method
+    if model is None and method not in METHODS:
+        raise InputError(f"the method {method!r} needs a model, or is unknown; without one, try {', '.join(METHODS)}")
+    if not (np.isnan(record.batch).any(-1) & ~record.excluded).any():
+        return Filled.blank(record.batch, record.excluded, members)
+    return gappy.fill(record, model, method, members, seed, minutes, check)
 
 
 def _sample(
     record: Record, model: Model, sampler: Sampler, members: int, seed: int, check: bool, chunk: int | None
-) -> list[np.ndarray]:
-    """The members, mean, deviation and filled cells, from a model of periodic planes."""
+) -> Filled:
+    """With a model of periodic planes."""
     batch, observation = record.batch, Observation(record.batch, excluded=record.excluded)
     require_gap(model, observation.unknown[observation.gap.any((1, 2))])
     if check and observation.gap.any():
@@ -178,4 +156,4 @@ def _sample(
     for row in np.flatnonzero(gap.any((1, 2, 3))):
         values = samples[:, row][:, gap[row]].astype(float)
         mean[row][gap[row]], std[row][gap[row]] = values.mean(0), values.std(0, ddof=1) if members > 1 else np.nan
-    return [samples, mean, std, gap]
+    return Filled(samples, mean, std, gap)

@@ -41,6 +41,36 @@ class Evaluation:
     curves: dict[str, np.ndarray] = dataclasses.field(repr=False)
 
 
+class _Account:
+    """What has been scored so far. With a `file`, it starts from what an earlier process left there."""
+
+    def __init__(self, tally: metrics.Tally, file: Path | None) -> None:
+        self.tally, self._file, self._saved_at = tally, file, time.monotonic()
+        self.fields, self.seconds, self._errors = 0, 0.0, []
+        if file and file.exists():
+            facts, state = storage.read_archive(file, "progress", PROGRESS_VERSION)
+            self.fields, self.seconds, self._errors = facts["fields"], facts["seconds"], [state.pop("field_errors")]
+            tally.resume(state)
+
+    @property
+    def field_errors(self) -> np.ndarray:
+        """`(2, n)`: the first member's mean square error in each field, and in its gradient."""
+        return np.concatenate(self._errors, axis=1)
+
+    def add(self, samples: np.ndarray, truth: Planes, gap: np.ndarray, seconds: float) -> None:
+        self.tally.add(samples, truth.fields, gap, truth.snapshot)
+        miss = (samples.reshape(-1, *truth.fields.shape)[0] - truth.fields)[..., 0]
+        self._errors.append(np.mean(np.stack([miss, metrics.gradient(miss)])[:, :, gap] ** 2, -1))
+        self.fields, self.seconds = self.fields + len(miss), self.seconds + seconds
+
+    def save(self, at_once: bool) -> None:
+        if self._file and (at_once or time.monotonic() - self._saved_at > PROGRESS_SECONDS):
+            facts = {"fields": self.fields, "seconds": self.seconds}
+            state = self.tally.state() | {"field_errors": self.field_errors}
+            storage.write_archive(self._file, "progress", PROGRESS_VERSION, facts, state, compress=False)
+            self._saved_at = time.monotonic()
+
+
 def evaluate(
     reconstructor: Reconstructor,
     planes: Planes,
@@ -68,37 +98,28 @@ def evaluate(
     tally, key = metrics.Tally((batch.fields, gap) for _, batch in batches()), jax.random.key(seed)
     examples = shifted(planes, np.arange(min(EXAMPLES, fields)), seed).fields
     # This also compiles, before the clock starts.
-    curves = {"gap": gap, "truth": examples, "samples": np.asarray(reconstructor(key, Observation(examples, gap)))}
-    done, seconds, field_errors = 0, 0.0, []
-    if progress and progress.exists():
-        facts, state = storage.read_archive(progress, "progress", PROGRESS_VERSION)
-        done, seconds, field_errors = facts["fields"], facts["seconds"], [state.pop("field_errors")]
-        tally.resume(state)
-        tqdm.write(f"Resuming from field {done:,} of {fields:,}.")
+    drawn = np.reshape(reconstructor(key, Observation(examples, gap)), (-1, *examples.shape))
+    account = _Account(tally, progress)
+    if account.fields:
+        tqdm.write(f"Resuming from field {account.fields:,} of {fields:,}.")
     hosts.wait()  # No host may read the file after the first has moved on.
-    saved_at = time.monotonic()
-    bar = tqdm(total=fields, initial=done, unit="field", leave=False, disable=None)
+    bar = tqdm(total=fields, initial=account.fields, unit="field", leave=False, disable=None)
     with bar, contextlib.ExitStack() as stack:
         signals = stack.enter_context(storage.deferred_signals()) if progress else []
-        for numbers, (truth, snapshot) in batches(done):
-            observation, start = Observation(truth, gap), time.perf_counter()
-            observation.index, done = numbers, done + len(numbers)
+        for numbers, truth in batches(account.fields):
+            observation = Observation(truth.fields, gap)
+            observation.index, start = numbers, time.perf_counter()
             samples = np.asarray(reconstructor(key, observation))
-            seconds += time.perf_counter() - start
-            tally.add(samples, truth, gap, snapshot)
-            miss = (samples.reshape(-1, *truth.shape)[0] - truth)[..., 0]
-            field_errors.append(np.mean(np.stack([miss, metrics.gradient(miss)])[:, :, gap] ** 2, -1))
-            bar.update(len(truth))
-            if progress and (signals or time.monotonic() - saved_at > PROGRESS_SECONDS):
-                state = tally.state() | {"field_errors": np.concatenate(field_errors, axis=1)}
-                facts, saved_at = {"fields": done, "seconds": seconds}, time.monotonic()
-                storage.write_archive(progress, "progress", PROGRESS_VERSION, facts, state, compress=False)
-                if signals:
-                    break
-    curves["samples"] = curves["samples"].reshape(-1, *examples.shape)
-    curves["field_errors"], curves["grad_field_errors"] = np.concatenate(field_errors, axis=1)
-    counts = fields, tally.snapshots, len(curves["samples"])
-    return Evaluation(tally.scores(), tally.errors(), tally.floors(), *counts, seconds, curves | tally.curves())
+            account.add(samples, truth, gap, time.perf_counter() - start)
+            bar.update(len(numbers))
+            account.save(at_once=(stopped := bool(signals)))
+            if stopped:
+                break
+
+    curves = {"gap": gap, "truth": examples, "samples": drawn, **tally.curves()}
+    curves["field_errors"], curves["grad_field_errors"] = account.field_errors
+    scores = tally.scores(), tally.errors(), tally.floors()
+    return Evaluation(*scores, fields, tally.snapshots, len(drawn), account.seconds, curves)
 
 
 COLUMNS = ("nmse", "mean_nmse", "crps", "spread_skill", "jsd", "grad_jsd", "spectrum_error", "flatness_error")

@@ -5,7 +5,7 @@ overlap. So whole gaps are moved in space and time, and one that lasts over seve
 """
 
 import numpy as np
-import scipy.ndimage
+import scipy
 
 from turbjax.series import Series
 
@@ -29,9 +29,8 @@ def _tracks(gap: np.ndarray) -> np.ndarray:
         labels, found = scipy.ndimage.label(plane, np.ones((3, 3)))
         numbers = np.append(0, count + 1 + np.arange(found))
         if frame and (both := plane & gap[frame - 1]).any():
-            pairs, overlap = np.unique(
-                labels[both].astype(np.int64) << 32 | tracks[frame - 1][both], return_counts=True
-            )
+            packed = labels[both].astype(np.int64) << 32 | tracks[frame - 1][both]
+            pairs, overlap = np.unique(packed, return_counts=True)
             now, earlier = pairs >> 32, pairs & 0xFFFFFFFF
             known, sizes = np.unique(tracks[frame - 1][gap[frame - 1]], return_counts=True)
             larger = np.maximum(np.bincount(labels.ravel())[now], sizes[np.searchsorted(known, earlier)])

@@ -94,9 +94,8 @@ def take(
     scaling = scaling or _scaling(batch[measured], vector)
     values = scaling.standardise(np.where(measured[..., None], batch, np.array(scaling.offset)))
     notes = [f"{strays.sum():,} outliers are kept as measured, but nothing was learnt or filled from them"]
-    return Intake(
-        Series(values, measured, excluded, times, wrapping(periodic)), scaling, order, notes if strays.any() else []
-    )
+    series = Series(values, measured, excluded, times, wrapping(periodic))
+    return Intake(series, scaling, order, notes if strays.any() else [])
 
 
 def unseen_regions(series: Series) -> np.ndarray:

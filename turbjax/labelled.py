@@ -44,48 +44,50 @@ class Plain(NamedTuple):
     label: Callable[..., Any] = lambda result, *leading: result
 
 
+def _falling(array: Any) -> dict[str, slice]:
+    """What reverses a y or x that runs backwards, which is a mirror too."""
+    indexes = {name: index for name, index in array.indexes.items() if str(name).lower() in ("y", "x")}
+    return {name: slice(None, None, -1) for name, index in indexes.items() if index.is_monotonic_decreasing}
+
+
+def _excluded(fields: Any, exclude: Any, order: tuple[str, ...], falling: dict[str, slice]) -> Any:
+    import xarray
+
+    if exclude is not None and not isinstance(exclude, xarray.DataArray):
+        plane = order if len(order) == 2 else order[1:3]
+        cells = (1, *(fields.sizes[name] for name in plane))
+        exclude = xarray.DataArray(as_mask(exclude, cells, "exclude")[0], dims=plane)
+    given = [mask for mask in (exclude, fields.coords.get("excluded")) if mask is not None]
+    masks = [mask.isel(falling, missing_dims="ignore").transpose(*_order(mask)).values for mask in given]
+    joined = functools.reduce(np.logical_or, masks, False)
+    return joined if exclude is not None or np.any(joined) else None
+
+
+def _times(array: Any, order: tuple[str, ...]) -> Any:
+    clock = array.indexes.get(order[0]) if len(order) > 2 else None
+    # Dates in a model's calendar are objects, which only count as they come.
+    return clock.values if clock is not None and clock.dtype.kind in "fiuMm" else None
+
+
 def plain(fields: Any, exclude: Any) -> Plain:
     import xarray
 
     arrays = list(fields.data_vars.values()) if isinstance(fields, xarray.Dataset) else [fields]
     if not arrays or any(set(array.dims) != set(arrays[0].dims) for array in arrays) or MEMBER in arrays[0].dims:
         raise InputError(f"the variables must all have the same dimensions, and none named {MEMBER!r}")
-    order = _order(arrays[0])
-    # An axis that runs backwards is a mirror too.
-    indexes = arrays[0].indexes
-    falling = {
-        name: slice(None, None, -1)
-        for name in order
-        if str(name).lower() in ("y", "x") and name in indexes and indexes[name].is_monotonic_decreasing
-    }
+    order, falling = _order(arrays[0]), _falling(arrays[0])
     arrays = [array.isel(falling) for array in arrays]
     values = [array.transpose(*order).values for array in arrays]
-    declared, own = exclude is not None, fields.coords.get("excluded")
-    plane = order[:2] if len(order) == 2 else order[1:3]
-    if exclude is not None and not isinstance(exclude, xarray.DataArray):
-        exclude = xarray.DataArray(
-            as_mask(exclude, (1, *(fields.sizes[name] for name in plane)), "exclude")[0], dims=plane
-        )
-    masks = [mask.isel(falling, missing_dims="ignore") for mask in (exclude, own) if mask is not None]
-    exclude = functools.reduce(np.logical_or, (mask.transpose(*_order(mask)).values for mask in masks), False)
     stacked = values[0] if len(values) == 1 else np.stack(values, -1).reshape(-1, *values[0].shape[-2:], len(values))
 
     def label(result: np.ndarray, *leading: str) -> Any:
         parts = np.moveaxis(result.reshape(*result.shape[: len(leading)], *values[0].shape, len(arrays)), -1, 0)
-        labelled = [
-            xarray.DataArray(part, array.coords, leading + order, array.name, dict(array.attrs)).transpose(
-                ..., *array.dims
-            )
-            for part, array in zip(parts, arrays, strict=True)
-        ]
-        labelled = [array.isel(falling) for array in labelled]
-        if isinstance(fields, xarray.Dataset):
-            return fields.assign({array.name: array for array in labelled})
-        return labelled[0]
+        labelled = {}
+        for part, like in zip(parts, arrays, strict=True):
+            array = xarray.DataArray(part, like.coords, leading + order, like.name, dict(like.attrs))
+            labelled[like.name] = array.transpose(..., *like.dims).isel(falling)
+        return fields.assign(labelled) if isinstance(fields, xarray.Dataset) else labelled[fields.name]
 
-    clock = indexes.get(order[0]) if len(order) > 2 else None
-    # Dates in a model's calendar are objects, which only count as they come.
-    times = clock.values if clock is not None and clock.dtype.kind in "fiuMm" else None
     names = tuple(str(array.name) for array in arrays) if len(arrays) > 1 else ()
-    periodic = "yx" * (str(fields.attrs.get("periodic")) in ("yx", "xy"))
-    return Plain(stacked, exclude if declared or np.any(exclude) else None, times, names, periodic, label)
+    periodic = "yx" if str(fields.attrs.get("periodic")) in ("yx", "xy") else ""
+    return Plain(stacked, _excluded(fields, exclude, order, falling), _times(arrays[0], order), names, periodic, label)

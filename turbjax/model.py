@@ -30,7 +30,7 @@ class Scaling(NamedTuple):
 
     @classmethod
     def fit(cls, fields: np.ndarray, kind: str = "standard") -> "Scaling":
-        """ "standard" gives zero mean and unit variance, and "range" the paper's [−1, 1].
+        """The kind "standard" gives zero mean and unit variance, and "range" the paper's [−1, 1].
 
         "vector" gives u and v no offset and one scale, so that they can still be turned into each other.
         """
@@ -54,6 +54,9 @@ class Scaling(NamedTuple):
 
     def standardise(self, fields: np.ndarray) -> np.ndarray:
         return ((fields - np.array(self.offset)) / self.scale).astype(np.float32)
+
+    def standardise_power(self, power: np.ndarray) -> np.ndarray:
+        return (power / np.square(self.scale)).astype(np.float32)
 
     def physical(self, fields: np.ndarray) -> np.ndarray:
         return fields * np.array(self.scale) + self.offset
@@ -136,10 +139,8 @@ class Model:
             "gap": self.gap,
             "record": json.loads(self.record),
         }
-        parts = {
-            name: part for name in ("params", "power", "base", "shortcut") if (part := getattr(self, name)) is not None
-        }
-        arrays = traverse_util.flatten_dict(parts, sep="/")
+        parts = {"params": self.params, "power": self.power, "base": self.base, "shortcut": self.shortcut}
+        arrays = traverse_util.flatten_dict({name: part for name, part in parts.items() if part is not None}, sep="/")
         storage.write_archive(Path(directory) / FILE_NAME, "model", FORMAT_VERSION, facts, arrays)
 
 

@@ -129,9 +129,8 @@ def map_chunks(
     # XLA's own threads gain next to nothing on small networks, but chunks run side by side do. On a GPU, a second
     # chunk keeps the device at work while the host stores the first.
     workers = max(2, _cores() // device_count()) if on_cpu() else 2
-    for numbers, results in zip(
-        rounds, on_threads(lambda part: np.asarray(run(shared, part)), parts, workers), strict=True
-    ):
+    finished = on_threads(lambda part: np.asarray(run(shared, part)), parts, workers)
+    for numbers, results in zip(rounds, finished, strict=True):
         real = numbers[numbers < count]
         yield real, hosts.joined(results.reshape(size, *results.shape[2:]))[: len(real)]
 

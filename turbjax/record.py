@@ -1,4 +1,4 @@
-"""What a user gives `fill` or `train`, checked and in one form."""
+"""What a user gives `fill` or `train`, checked and in one form, and what `fill` gives back."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from turbjax import labelled
+from turbjax.auto.report import Report
 from turbjax.data.augment import SYMMETRIES
 from turbjax.errors import InputError
 from turbjax.types import as_batch, as_mask
@@ -32,6 +33,33 @@ class Record:
     @property
     def turns(self) -> bool:
         return self.vector and bool(self.symmetries)
+
+
+@dataclasses.dataclass(frozen=True)
+class Filled:
+    """Use `mean` for point values, and `samples` for statistics: the mean is smoother than any real field.
+
+    Attributes:
+        samples: The members, on a new leading axis.
+        mean: The expected field. For a model of periodic planes, it is the members' average.
+        std: Its expected error, and zero where measured. For such a model, it is the members' unbiased standard
+            deviation, which is NaN in the gap of a single member.
+        gap: True where a value was filled in.
+        report: The scores on hidden cells and the expected error, unless such a model filled it or it had no gap.
+    """
+
+    samples: Any
+    mean: Any
+    std: Any
+    gap: Any
+    report: Report | None = None
+
+    @classmethod
+    def blank(cls, batch: np.ndarray, excluded: np.ndarray, members: int) -> "Filled":
+        """The measurements, with NaN where a fill belongs."""
+        mean = np.where(excluded[..., None], np.nan, batch)
+        std = np.where(np.isnan(mean), np.nan, np.zeros_like(mean))
+        return cls(np.repeat(mean[None], members, 0), mean, std, np.isnan(mean) & ~excluded[..., None])
 
 
 def _declared(symmetries: str | Sequence[str]) -> tuple[str, ...]:

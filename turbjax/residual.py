@@ -8,7 +8,6 @@ import numpy as np
 
 from turbjax import diffusion, spectral
 from turbjax.classical import kriging
-from turbjax.classical.biharmonic import biharmonic
 from turbjax.model import Model
 from turbjax.nn.residual import Estimate
 from turbjax.series import Series
@@ -43,10 +42,8 @@ class Base(NamedTuple):
 class Scene:
     """A series with its classical fills, from which windows are cut for the network."""
 
-    def __init__(self, series: Series, covariance: kriging.Covariance, smooth: np.ndarray | None = None) -> None:
-        self.series, self.in_time = series, covariance.in_time
-        self.smooth = biharmonic(series) if smooth is None else smooth
-        self.kriged = kriging.kriging(series, self.smooth, covariance)
+    def __init__(self, series: Series, smooth: np.ndarray, kriged: np.ndarray, in_time: bool) -> None:
+        self.series, self.smooth, self.kriged, self.in_time = series, smooth, kriged, in_time
         self._mean, self._count = series.others(self.kriged)
         self._variability = np.log(self.kriged.var(0).mean(-1) + 0.01) / 3 * (len(series) > 1)
 

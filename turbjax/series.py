@@ -5,7 +5,7 @@ import functools
 from typing import Any, Self
 
 import numpy as np
-import scipy.ndimage
+import scipy
 
 GUESS_WEIGHT = 0.05
 

@@ -54,9 +54,8 @@ def mean_power(fields: np.ndarray, quarter_turns: bool = False, vector: bool = F
     the first two components are u and v, which a quarter turn exchanges.
     """
     parts = np.array_split(fields, -(-len(fields) // 256))
-    power = np.sum([(np.abs(np.fft.fft2(part, axes=(1, 2), norm="ortho")) ** 2).sum(0) for part in parts], 0) / len(
-        fields
-    )
+    sums = [(np.abs(np.fft.fft2(part, axes=(1, 2), norm="ortho")) ** 2).sum(0) for part in parts]
+    power = np.sum(sums, 0) / len(fields)
     if quarter_turns:
         turned = np.roll(np.rot90(power), 1, axis=0)
         power = (power + (turned[..., [1, 0, *range(2, power.shape[-1])]] if vector else turned)) / 2

@@ -32,13 +32,11 @@ def _along(length: int, most: int, overlap: int, wraps: bool) -> list[tuple[np.n
     starts = np.linspace(0, span - size, count).round().astype(int)
     # The outermost cells of a tile know least, so they have next to no say.
     fade = np.sin(np.pi / 2 * np.minimum((np.arange(size) + 0.5) / max(overlap, 1), 1)) ** 6
-    tiles = [
-        (
-            (start + np.arange(size)) % length,
-            (fade if wraps or start else np.ones(size)) * (fade[::-1] if wraps or start + size < length else 1),
-        )
-        for start in starts
-    ]
+    tiles = []
+    for start in starts:
+        rising = fade if wraps or start else np.ones(size)
+        falling = fade[::-1] if wraps or start + size < length else np.ones(size)
+        tiles.append(((start + np.arange(size)) % length, rising * falling))
     total = np.bincount(*map(np.concatenate, zip(*tiles, strict=True)))
     return [(cells, (weight / total[cells]).astype(np.float32)) for cells, weight in tiles]
 

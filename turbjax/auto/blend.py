@@ -45,15 +45,14 @@ def _trust(share: np.ndarray) -> float:
     return min(1.0, len(share) / (20 * PRIOR_CELLS))
 
 
-def mix(weights: np.ndarray, membership: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """`(cell, component)`, from each candidate's `values`."""
-    return np.einsum("ck,kcv->cv", (membership @ weights).astype(np.float32), values)
+def mix(shares: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """`(cell, component)`, from `(cell, candidate)` shares of each candidate's `values`."""
+    return np.einsum("ck,kcv->cv", shares.astype(np.float32), values)
 
 
 def cross_validated(errors: np.ndarray, membership: np.ndarray, fold: np.ndarray) -> np.ndarray:
     """The blend's errors, each by weights that were fitted on the other `fold`."""
-    blended = np.full_like(errors[0], np.inf)
-    if fold.any() and not fold.all():
-        for half in (fold, ~fold):
-            blended[half] = mix(fit(errors[:, ~half], membership[~half]), membership[half], errors[:, half])
+    blended = np.empty_like(errors[0])
+    for half in (fold, ~fold):
+        blended[half] = mix(membership[half] @ fit(errors[:, ~half], membership[~half]), errors[:, half])
     return blended

@@ -1,6 +1,5 @@
 """The methods that compete. Each is fitted to a series, and then fills that one or a longer one."""
 
-import tempfile
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from turbjax import holdout
 from turbjax.classical import dineof, kriging, temporal
+from turbjax.errors import InputError
 from turbjax.methods import tiled
 from turbjax.model import Model, Scaling
 from turbjax.series import Series
@@ -15,6 +15,7 @@ from turbjax.series import Series
 DIFFUSION = "diffusion"
 CLASSICAL = {"biharmonic": 1, "kriging": 1, "kriging_in_time": 2, "time": 2, "dineof": 3}
 """Each with the fewest frames that it needs."""
+METHODS = ("auto", *CLASSICAL, DIFFUSION)
 
 
 class Guess(NamedTuple):
@@ -29,9 +30,22 @@ Filler: TypeAlias = Callable[[Series, np.ndarray], Guess]
 """It takes the series and its biharmonic fill, which all methods build on."""
 
 
+def applicable(method: str, frames: int) -> list[str]:
+    """The classical candidates that `method` stands for, in a series of this length."""
+    if method not in CLASSICAL:
+        return [name for name, fewest in CLASSICAL.items() if frames >= fewest and method == "auto"]
+    if frames < CLASSICAL[method]:
+        raise InputError(f"the method {method} needs a series of at least {CLASSICAL[method]} frames")
+    return [method]
+
+
+def inpainting(series: Series, smooth: np.ndarray) -> Guess:
+    return Guess(smooth)
+
+
 def classical(random: np.random.Generator, names: list[str], series: Series, smooth: np.ndarray) -> dict[str, Filler]:
     fillers: dict[str, Filler] = {
-        "biharmonic": lambda series, smooth: Guess(smooth),
+        "biharmonic": inpainting,
         "time": lambda series, smooth: Guess(temporal.interpolate(series, smooth)),
     }
     if {"kriging", "kriging_in_time"} & set(names):
@@ -57,5 +71,4 @@ def diffusion(series: Series, minutes: float, seed: int, symmetries: tuple[str, 
 
     recipe, components = gappy.Recipe(symmetries, vector, for_other_files=False), series.values.shape[-1]
     unscaled = Scaling((0.0,) * components, (1.0,) * components)
-    with tempfile.TemporaryDirectory(prefix="turbjax-") as workdir:
-        return on_model(gappy.train_gappy(series, unscaled, workdir, Budget(minutes), recipe, seed, verbose=False))
+    return on_model(gappy.train_gappy(series, unscaled, None, Budget(minutes), recipe, seed, verbose=False))

@@ -1,41 +1,18 @@
-"""The trial on hidden cells, and the plan that comes out of it."""
+"""From the trial on hidden cells to a plan: which candidates fill the gaps, and how wrong they will be."""
 
-import dataclasses
 import time
 from typing import NamedTuple
 
 import numpy as np
 
-from turbjax import holdout
-from turbjax.auto import blend, candidates, report, spread, texture
-from turbjax.auto.candidates import CLASSICAL, DIFFUSION, Filler, Guess
-from turbjax.classical.biharmonic import biharmonic
-from turbjax.errors import InputError
+from turbjax.auto import blend, candidates, report, spread, texture, trial
+from turbjax.auto.candidates import Filler, Guess
+from turbjax.auto.trial import Options, Round
 from turbjax.series import Series
 
 VALUES_A_MINUTE = 1_600_000
 """The trial runs on a stretch of the series that leaves most of its time to the network."""
-WANTED_CELLS, MOST_ROUNDS, FEWEST_CELLS = 20_000, 6, 8
-DIFFUSION_CELLS, DIFFUSION_SECONDS = 100_000, 75
-"""With fewer measurements or less time, a network does not get ahead of kriging."""
-
-
-@dataclasses.dataclass(frozen=True)
-class Options:
-    """`method` is "auto" or one candidate. `symmetries` and `vector` are as in `training.gappy.Recipe`."""
-
-    method: str
-    minutes: float
-    seed: int
-    symmetries: tuple[str, ...] = ()
-    vector: bool = False
-
-
-class Round(NamedTuple):
-    seen: Series
-    hidden: np.ndarray
-    smooth: np.ndarray
-    guesses: dict[str, Guess]
+FEWEST_CELLS = 8
 
 
 class Plan(NamedTuple):
@@ -51,9 +28,10 @@ class Plan(NamedTuple):
     notes: list[str]
 
 
-def combine(series: Series, weights: np.ndarray, guesses: list[Guess]) -> np.ndarray:
-    fields, values = series.values.copy(), np.stack([guess.fields[series.gap] for guess in guesses])
-    fields[series.gap] = blend.mix(weights, blend.kinds(series, series.gap), values)
+def combine(series: Series, shares: np.ndarray, guesses: list[Guess]) -> np.ndarray:
+    """Whole frames, from each gap cell's `shares` of the guesses."""
+    fields = series.values.copy()
+    fields[series.gap] = blend.mix(shares, np.stack([guess.fields[series.gap] for guess in guesses]))
     return fields
 
 
@@ -61,46 +39,17 @@ def network_spread(guesses: list[Guess]) -> np.ndarray | None:
     return next((guess.spread for guess in guesses if guess.spread is not None), None)
 
 
-def _names(method: str, frames: int) -> list[str]:
-    if method in ("auto", DIFFUSION):
-        return [name for name, fewest in CLASSICAL.items() if frames >= fewest and method == "auto"]
-    if frames < CLASSICAL[method]:
-        raise InputError(f"the method {method} needs a series of at least {CLASSICAL[method]} frames")
-    return [method]
-
-
-def _trial(
-    random: np.random.Generator, series: Series, options: Options, end: float
-) -> tuple[list[Round], dict[str, Filler], list[str]]:
-    """Small data is hidden several times over, to have enough cells. A network is trained once."""
-    measured, names = int(series.measured.sum()), _names(options.method, len(series))
-    share = float(np.clip(2 * WANTED_CELLS / measured, 0.06, 0.12))
-    trains = options.method == DIFFUSION or (options.method == "auto" and measured >= DIFFUSION_CELLS)
-    rounds: list[Round] = []
-    notes = []
-    for _ in range(1 if trains else min(MOST_ROUNDS, -(-WANTED_CELLS // max(1, int(share * measured))))):
-        began, hidden = time.monotonic(), holdout.like_gaps(random, series, share)
-        if not hidden.any() or hidden.sum() == measured:
-            continue
-        seen = series.without(hidden)
-        smooth = biharmonic(seen)
-        fillers = candidates.classical(random, names, seen, smooth)
-        rounds.append(Round(seen, hidden, smooth, {name: fill(seen, smooth) for name, fill in fillers.items()}))
-        # Scoring the network and choosing take about half as long as the classical methods did.
-        left = end - time.monotonic() - 10 - (time.monotonic() - began) / 2
-        if trains and (left >= DIFFUSION_SECONDS or options.method == DIFFUSION):
-            fillers[DIFFUSION] = candidates.diffusion(
-                seen, max(left, 5) / 60, options.seed, options.symmetries, options.vector
-            )
-            rounds[-1].guesses[DIFFUSION] = fillers[DIFFUSION](seen, smooth)
-        elif trains:
-            notes.append("diffusion was not tried, for lack of time; allow more minutes")
-        if time.monotonic() + (time.monotonic() - began) > end:
-            break
-    if options.method == "auto" and not trains:
-        notes.append(f"diffusion was not tried, since it needs about {DIFFUSION_CELLS:,} measured cells")
-        fillers = candidates.classical(random, names, series, biharmonic(series))
-    return rounds, fillers if rounds else {}, notes
+def _unvalidated() -> Plan:
+    return Plan(
+        fillers={"biharmonic": candidates.inpainting},
+        weights=np.ones((blend.KINDS, 1)),
+        spread=None,
+        texture=[texture.USUAL] * len(texture.DEPTHS),
+        scores={},
+        errors=np.zeros((0, 1)),
+        distance=np.zeros(0),
+        notes=["too few cells are measured to validate anything, so the error is taken to be their own spread"],
+    )
 
 
 def _folds(hidden: np.ndarray) -> np.ndarray:
@@ -108,45 +57,16 @@ def _folds(hidden: np.ndarray) -> np.ndarray:
     return (frame + row // 24 + column // 24) % 2 == 0
 
 
-def plan(whole: Series, options: Options) -> Plan:
-    end, random = time.monotonic() + 60 * options.minutes, np.random.default_rng(options.seed)
-    series = whole.stretch(int(VALUES_A_MINUTE * max(options.minutes, 0.1)))
-    rounds, fillers, notes = _trial(random, series, options, end)
-    if sum(each.hidden.sum() for each in rounds) < FEWEST_CELLS:
-        fillers, nothing = candidates.classical(random, ["biharmonic"], series, series.values), np.zeros((0, 1))
-        notes = ["too few cells are measured to validate anything, so the error is taken to be their own spread"]
-        return Plan(
-            fillers,
-            np.ones((blend.KINDS, 1)),
-            None,
-            [texture.USUAL] * len(texture.DEPTHS),
-            {},
-            nothing,
-            nothing[:, 0],
-            notes,
-        )
-
-    errors = np.stack(
-        [np.concatenate([(r.guesses[name].fields - series.values)[r.hidden] for r in rounds]) for name in fillers]
-    )
-    membership = np.concatenate([blend.kinds(each.seen, each.hidden) for each in rounds])
-    distance = np.concatenate([each.seen.distance[each.hidden] for each in rounds])
-    unit = np.sqrt(report.relevance(distance, whole.distance[whole.gap])[:, None] / whole.variance)
-    scores = dict(zip(fillers, np.mean((unit * errors) ** 2, (1, 2), float).tolist(), strict=True))
-    weights = np.tile(np.eye(len(scores))[np.argmin(list(scores.values()))], (blend.KINDS, 1))
-    if len(fillers) > 1:
-        blended = blend.cross_validated(
-            unit * errors, membership, np.concatenate([_folds(each.hidden) for each in rounds])
-        )
-        if (score := float(np.mean(blended**2, dtype=float))) < min(scores.values()):
-            weights = blend.fit(unit * errors, membership)
-        scores |= {"blend": score} if np.isfinite(score) else {}
-    errors, used = blend.mix(weights, membership, errors), weights.sum(0) > 0
-    fillers, weights = (
-        {name: fill for (name, fill), use in zip(fillers.items(), used, strict=True) if use},
-        weights[:, used],
-    )
-    return Plan(fillers, weights, *_calibrate(rounds, list(fillers), weights, errors), scores, errors, distance, notes)
+def _choose(
+    names: list[str], errors: np.ndarray, membership: np.ndarray, folds: np.ndarray
+) -> tuple[dict[str, float], np.ndarray]:
+    """Each candidate's score and the blend's, and the weights of whichever is best."""
+    scores = dict(zip(names, np.mean(errors**2, (1, 2), float).tolist(), strict=True))
+    weights = np.tile(np.eye(len(names))[np.argmin(list(scores.values()))], (blend.KINDS, 1))
+    if len(names) == 1 or folds.all() or not folds.any():
+        return scores, weights
+    blended = float(np.mean(blend.cross_validated(errors, membership, folds) ** 2, dtype=float))
+    return scores | {"blend": blended}, blend.fit(errors, membership) if blended < min(scores.values()) else weights
 
 
 def _calibrate(
@@ -155,10 +75,34 @@ def _calibrate(
     clues = []
     for seen, hidden, smooth, guesses in rounds:
         used = [guesses[name] for name in names]
-        clues.append(spread.clues(seen, hidden, combine(seen, weights, used), smooth, network_spread(used)))
+        fields = combine(seen, blend.kinds(seen, seen.gap) @ weights, used)
+        clues.append(spread.clues(seen, hidden, fields, smooth, network_spread(used)))
     expected = spread.fit(np.concatenate(clues), errors)
     ratios = [np.full_like(each.smooth, np.nan) for each in rounds]
     parts = np.split(errors, np.cumsum([len(part) for part in clues])[:-1])
     for ratio, each, part, its_clues in zip(ratios, rounds, parts, clues, strict=True):
         ratio[each.hidden] = part / (expected(its_clues) + 1e-20)
     return expected, texture.fit(ratios, [each.seen.distance for each in rounds])
+
+
+def plan(whole: Series, options: Options) -> Plan:
+    end = time.monotonic() + 60 * options.minutes
+    series = whole.stretch(int(VALUES_A_MINUTE * max(options.minutes, 0.1)))
+    rounds, fillers, notes = trial.run(np.random.default_rng(options.seed), series, options, end)
+    if sum(each.hidden.sum() for each in rounds) < FEWEST_CELLS:
+        return _unvalidated()
+
+    def missed(name: str) -> np.ndarray:
+        return np.concatenate([(each.guesses[name].fields - series.values)[each.hidden] for each in rounds])
+
+    errors = np.stack([missed(name) for name in fillers])
+    membership = np.concatenate([blend.kinds(each.seen, each.hidden) for each in rounds])
+    distance = np.concatenate([each.seen.distance[each.hidden] for each in rounds])
+    folds = np.concatenate([_folds(each.hidden) for each in rounds])
+    unit = np.sqrt(report.relevance(distance, whole.distance[whole.gap])[:, None] / whole.variance)
+    scores, weights = _choose(list(fillers), unit * errors, membership, folds)
+
+    errors, used = blend.mix(membership @ weights, errors), weights.sum(0) > 0
+    chosen = {name: fillers[name] for name, use in zip(fillers, used, strict=True) if use}
+    expected, roughness = _calibrate(rounds, list(chosen), weights[:, used], errors)
+    return Plan(chosen, weights[:, used], expected, roughness, scores, errors, distance, notes)

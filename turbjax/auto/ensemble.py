@@ -6,6 +6,7 @@ import numpy as np
 
 from turbjax.auto import blend, candidates, choice, spread, texture
 from turbjax.auto.report import Report, by_distance
+from turbjax.auto.trial import Options
 from turbjax.classical.biharmonic import biharmonic
 from turbjax.model import Model
 from turbjax.series import Series
@@ -30,30 +31,26 @@ def _expected(series: Series, std: np.ndarray) -> tuple[float, tuple[float, ...]
     return float(np.mean(squares / series.variance)), rmse, {"share": share, "expected": expected}
 
 
-def by_trial(series: Series, options: choice.Options, members: int) -> Ensemble:
-    plan = choice.plan(series, options)
-    smooth = biharmonic(series)
+def by_trial(series: Series, options: Options, members: int) -> Ensemble:
+    plan, smooth = choice.plan(series, options), biharmonic(series)
     guesses = [fill(series, smooth) for fill in plan.fillers.values()]
-    mean, std = choice.combine(series, plan.weights, guesses), np.ones_like(smooth)
+    shares = blend.kinds(series, series.gap) @ plan.weights
+    mean, std = choice.combine(series, shares, guesses), np.ones_like(smooth)
     if plan.spread:
         std[series.gap] = plan.spread(spread.clues(series, series.gap, mean, smooth, choice.network_spread(guesses)))
-    shares = blend.kinds(series, series.gap).mean(0, dtype=float) @ plan.weights
-    draws = [
-        guess.errors
-        for guess, share in zip(guesses, shares, strict=True)
-        if guess.errors and share >= NETWORK_DRAWS_FROM
-    ]
-    errors = draws[0](members, options.seed) if draws else texture.draw(series, plan.texture, members, options.seed)
+
+    weights = dict(zip(plan.fillers, shares.mean(0).tolist(), strict=True))
+    draw = next((guess.errors for guess in guesses if guess.errors), None)
+    if draw and weights[candidates.DIFFUSION] >= NETWORK_DRAWS_FROM:
+        errors = draw(members, options.seed)
+    else:
+        errors = texture.draw(series, plan.texture, members, options.seed)
 
     nmse, rmse, curves = _expected(series, std)
     curves["found"] = by_distance(plan.distance, (plan.errors**2 / series.variance).mean(1))[1]
-    method, weights = (
-        "blend" if len(guesses) > 1 else next(iter(plan.fillers)),
-        dict(zip(plan.fillers, shares.tolist(), strict=True)),
-    )
-    return Ensemble(
-        mean, std, errors, Report(method, plan.scores, weights, len(plan.errors), nmse, rmse, curves, tuple(plan.notes))
-    )
+    method = "blend" if len(weights) > 1 else next(iter(weights))
+    report = Report(method, plan.scores, weights, len(plan.errors), nmse, rmse, curves, tuple(plan.notes))
+    return Ensemble(mean, std, errors, report)
 
 
 def by_model(series: Series, model: Model, members: int, seed: int) -> Ensemble:

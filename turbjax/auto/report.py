@@ -35,7 +35,8 @@ class Report:
     def rows(self) -> list[list[str]]:
         """The table of candidates, under its headings."""
         shares = {name: f"{share:.0%}" for name, share in self.weights.items() if share}
-        return [["method", "nmse", "share"], *([n, f"{x:.4f}", shares.get(n, "")] for n, x in self.scores.items())]
+        rows = [[name, f"{score:.4f}", shares.get(name, "")] for name, score in self.scores.items()]
+        return [["method", "nmse", "share"], *rows]
 
     def summary(self) -> list[str]:
         errors = ", ".join(f"{error:.3g}" for error in self.expected_rmse)
@@ -46,11 +47,9 @@ class Report:
         ]
 
     def __str__(self) -> str:
-        table = [
-            f"Scores on {self.hidden:,} hidden cells:",
-            *("  {:16} {:>8} {:>6}".format(*r).rstrip() for r in self.rows()),
-        ]
-        return "\n".join([*table * bool(self.scores), *self.summary()])
+        rows = [f"  {method:16} {score:>8} {share:>6}".rstrip() for method, score, share in self.rows()]
+        table = [f"Scores on {self.hidden:,} hidden cells:", *rows] if self.scores else []
+        return "\n".join(table + self.summary())
 
 
 def _classes(distance: np.ndarray) -> np.ndarray:

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
 import scipy.ndimage
 import scipy.optimize
 
@@ -41,9 +40,8 @@ def clues(
         sizes = [local, climate, disagreement, *([] if spread is None else [spread[frame] ** 2])]
         wait, here = np.abs(informed - series.times[frame]).min(), cells[frame]
         distance = np.ones(here.sum()) if wait else series.distance[frame][here].clip(1, 1e3)
-        neighbours = sum(
-            (series.measured[other][here] for other in (frame - 1, frame + 1) if 0 <= other < len(series)), 0 * distance
-        )
+        others = [other for other in (frame - 1, frame + 1) if 0 <= other < len(series)]
+        neighbours = series.measured[others][:, here].sum(0)
         facts = [np.log(distance), 1 / distance, neighbours, never[here], bool(wait), np.log1p(wait)]
         # A gap with measurements all round it is easier than one at the same distance from a single edge.
         facts += [cover[here] for cover in covers]
@@ -79,9 +77,8 @@ def fit(clues: np.ndarray, errors: np.ndarray) -> Spread:
         surprise = squares * np.exp(-(some @ slopes).clip(-30, 30)) + 1e-12
         # Each component's best intercept is known, and the clues have zero mean.
         value = len(some) * np.log(surprise.mean(0)).sum() + RIDGE * np.sum((slopes - prior) ** 2)
-        return value / len(some), (
-            2 * RIDGE * (slopes - prior) - np.tensordot(surprise / surprise.mean(0), some, 2)
-        ) / len(some)
+        gradient = 2 * RIDGE * (slopes - prior) - np.tensordot(surprise / surprise.mean(0), some, 2)
+        return value / len(some), gradient / len(some)
 
     bounds = [(0, None)] + [(None, None)] * (len(prior) - 1)
     slopes = scipy.optimize.minimize(cost, prior, jac=True, bounds=bounds).x

@@ -28,9 +28,8 @@ def fit(ratios: list[np.ndarray], distances: list[np.ndarray]) -> Texture:
     options = list(itertools.product(np.geomspace(0.2, 32, 23).tolist(), (1.0, 1.15, 1.3, 1.5, 2.0, 2.5, 3.0)))
     correlations = [scipy.fft.irfft2(spectral.matern((96, 96), *option)[..., 0])[0, LAGS] for option in options]
     sums, counts = np.zeros((2, len(DEPTHS), len(LAGS)))
-    for (ratio, distance), (column, lag), axis in itertools.product(
-        zip(ratios, distances, strict=True), enumerate(LAGS), (1, 2)
-    ):
+    rounds = zip(ratios, distances, strict=True)
+    for (ratio, distance), (column, lag), axis in itertools.product(rounds, enumerate(LAGS), (1, 2)):
         ratio, distance = ratio.swapaxes(1, axis), distance.swapaxes(1, axis)
         both = np.isfinite(ratio[:, lag:, :, 0] + ratio[:, :-lag, :, 0])
         shares = _shares(distance[:, lag:][both])

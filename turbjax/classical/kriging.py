@@ -8,8 +8,6 @@ import functools
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.fft
-import scipy.ndimage
 import scipy.sparse.linalg
 
 from turbjax import parallel, tiles
@@ -65,10 +63,8 @@ def _local_spread(series: Series, anomaly: np.ndarray) -> np.ndarray:
 
 def _whitened(anomaly: np.ndarray, measured: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """(stiffness − Δ) of the anomaly, which has a far flatter spectrum, and the cells where it can be trusted."""
-    inner, sides = (
-        np.s_[:, 1:-1, 1:-1],
-        (np.s_[:, 2:, 1:-1], np.s_[:, :-2, 1:-1], np.s_[:, 1:-1, 2:], np.s_[:, 1:-1, :-2]),
-    )
+    inner = np.s_[:, 1:-1, 1:-1]
+    sides = np.s_[:, 2:, 1:-1], np.s_[:, :-2, 1:-1], np.s_[:, 1:-1, 2:], np.s_[:, 1:-1, :-2]
     valid = measured[inner] & (sum(measured[side].astype(np.int8) for side in sides) >= 2)
     bend = 4 * anomaly[inner] - sum(anomaly[side] for side in sides)
     stiffness = 0.4 * float(np.sqrt(np.sum(bend[valid] ** 2) / (np.sum(anomaly[inner][valid] ** 2) + 1e-12))) + 1e-4

@@ -17,7 +17,6 @@ def interpolate(series: Series, smooth: np.ndarray) -> np.ndarray:
     span = series.times[after] - series.times[before]
     share = ((series.times[frame] - series.times[before]) / np.where(span > 0, span, np.inf))[:, None]
     filled = smooth.copy()
-    filled[frame, row, column] = (1 - share) * series.values[before, row, column] + share * series.values[
-        after, row, column
-    ]
+    earlier, later = series.values[before, row, column], series.values[after, row, column]
+    filled[frame, row, column] = (1 - share) * earlier + share * later
     return filled

@@ -3,12 +3,28 @@
 import warnings
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 from turbjax import api, parallel
 from turbjax.cli import inputs
 from turbjax.errors import LeftUnfilled
 from turbjax.io import output
 from turbjax.model import load
+from turbjax.record import Filled
+
+
+def _settings(arguments: Namespace, filled: Filled) -> dict[str, Any]:
+    """What the output records of how it was made."""
+    settings = {name: getattr(arguments, name) for name in ("method", "samples", "seed", "minutes")}
+    settings |= {name: int(getattr(arguments, name)) for name in ("drop_outliers", "fill_unseen")}
+    settings["periodic"] = arguments.periodic or filled.mean.attrs.get("periodic", "")
+    settings["symmetries"] = ",".join(arguments.symmetries)
+    if arguments.model:
+        settings |= {"model": Path(arguments.model).name, "check": int(not arguments.no_check)}
+        settings["method"] = "palette" if arguments.method == "auto" else arguments.method
+    if filled.report:
+        settings |= {"expected_nmse": filled.report.expected_nmse, "report": str(filled.report)}
+    return settings
 
 
 def run(arguments: Namespace) -> None:
@@ -18,31 +34,17 @@ def run(arguments: Namespace) -> None:
     output.require_writable(page, inputs.files(arguments), (".html",))
     model = load(arguments.model) if arguments.model else None
     data, options = inputs.fields(arguments)
-    settings = {name: getattr(arguments, name) for name in ("method", "samples", "seed", "minutes")}
+    options |= {name: getattr(arguments, name) for name in ("method", "samples", "seed", "minutes", "fill_unseen")}
     with inputs.blamed(arguments), warnings.catch_warnings():
         warnings.simplefilter("ignore", LeftUnfilled)  # The report says the same.
-        filled = api.fill(
-            data, model, fill_unseen=arguments.fill_unseen, check=not arguments.no_check, **options, **settings
-        )
+        filled = api.fill(data, model, check=not arguments.no_check, **options)
 
-    settings |= {name: int(getattr(arguments, name)) for name in ("drop_outliers", "fill_unseen")}
-    settings |= {
-        "periodic": options["periodic"] or data.attrs.get("periodic", ""),
-        "symmetries": ",".join(arguments.symmetries),
-    }
-    if model:
-        settings |= {"model": Path(arguments.model).name, "check": int(not arguments.no_check)}
-        settings["method"] = "palette" if arguments.method == "auto" else arguments.method
-    if filled.report:
-        settings |= {"expected_nmse": filled.report.expected_nmse, "report": str(filled.report)}
-    output.write(arguments.output, filled, settings)
+    output.write(arguments.output, filled, _settings(arguments, filled))
     if filled.report:
         from turbjax.plotting import trust  # Matplotlib is slow to import.
 
-        others = f" and {len(arguments.files) - 1:,} more files" * (len(arguments.files) > 1)
+        others = f" and {len(arguments.files) - 1:,} more files" if len(arguments.files) > 1 else ""
         trust.write(page, filled, arguments.files[0].name + others)
         print(filled.report, f"Pictures are in {page}", sep="\n")
-    cells = int(filled.gap.to_dataarray().any("variable").sum())
-    print(
-        f"Filled {cells:,} cells in {data.sizes['time']:,} fields, {arguments.samples} times over: {arguments.output}"
-    )
+    cells, frames = int(filled.gap.to_dataarray().any("variable").sum()), data.sizes["time"]
+    print(f"Filled {cells:,} cells in {frames:,} fields, {arguments.samples} times over: {arguments.output}")

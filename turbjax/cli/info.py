@@ -27,11 +27,9 @@ def _describe_model(name: str) -> None:
 def _span(variable: xarray.DataArray) -> str:
     values = variable.to_numpy()
     values = values[np.isfinite(values)] if values.dtype.kind == "f" else values
-    ends = (
-        [f"{end:.6g}" if values.dtype.kind in "fiu" else str(end) for end in (values.min(), values.max())]
-        if values.size
-        else ["nothing"]
-    )
+    if not values.size:
+        return "nothing"
+    ends = [f"{end:.6g}" if values.dtype.kind in "fiu" else str(end) for end in (values.min(), values.max())]
     return f"{' to '.join(ends)} {variable.attrs.get('units', '')}".strip()
 
 
@@ -56,9 +54,7 @@ def run(arguments: Namespace) -> None:
     gap = np.isnan(values).any(0) & ~excluded
     facts = {
         "format": data.attrs["format"],
-        "grid": "{time} frames of {y} × {x} cells (y × x)".format(
-            **{str(name): size for name, size in data.sizes.items()}
-        ),
+        "grid": "{} frames of {} × {} cells (y × x)".format(*outlying.shape),
         **{str(name): _span(data[name]) for name in ("time", "y", "x", *data)},
         "gaps": f"{gap.sum():,} ({gap.mean():.1%}); {gap.all(0).sum():,} cells are missing from every frame",
         "excluded": f"{excluded.sum():,} ({excluded.mean():.1%})",
@@ -73,6 +69,5 @@ def run(arguments: Namespace) -> None:
         from turbjax.plotting import overview, style
 
         output.require_writable(arguments.output, map(Path, arguments.files), (".png", ".pdf"))
-        style.save(
-            overview.first_frame(data, outlying[0], gap.mean(0)), arguments.output, (arguments.output.suffix[1:],)
-        )
+        figure = overview.first_frame(data, outlying[0], gap.mean(0))
+        style.save(figure, arguments.output, (arguments.output.suffix[1:],))

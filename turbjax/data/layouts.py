@@ -36,12 +36,12 @@ def files(path: Path) -> list[Path]:
         raise InputError(f"no data at {path}")
     found = [path] if path.is_file() else [file for file in path.iterdir() if _is_data(file.name.lower())]
     if not found:
-        raise InputError(f"{path} holds no train*.npy, test*.npy or velo_<n>.h5 files")
+        raise InputError(f"{path} holds no train* or test* files that end in .npy or .nc, and no velo_<n>.h5")
     return in_numeric_order(found)
 
 
 def _is_data(name: str) -> bool:
-    return bool(re.fullmatch(r"(train|test).*\.npy|velo_\d+\.h5", name))
+    return bool(re.fullmatch(r"(train|test).*\.(npy|nc)|velo_\d+\.h5", name))
 
 
 def _hdf5(file: Path) -> Any:
@@ -57,15 +57,17 @@ def _numpy_run(file: Path, use: str) -> Run:
     return Run(use, len(array), array.__getitem__)
 
 
-def _simulation_run(file: Path) -> Run:
+def _simulation_run(file: Path, use: str) -> Run:
     import netCDF4  # Most runs read no NetCDF.
 
     data = netCDF4.Dataset(file)
     if "turbjax_simulation_version" not in data.ncattrs():
         raise InputError("a NetCDF file must be one that turbjax simulate wrote")
-    return Run(
-        "both", len(data["time"]), lambda number: np.stack([data[name][number].filled(np.nan) for name in "uvw"], -1)
-    )
+
+    def read(number: int) -> np.ndarray:
+        return np.stack([data[name][number].filled(np.nan) for name in "uvw"], -1)
+
+    return Run(use, len(data["time"]), read)
 
 
 def _volume_run(use: str, length: int, velocity: Callable[[int], np.ndarray]) -> Run:
@@ -108,14 +110,13 @@ def _packed_runs(path: Path) -> list[Run]:
 
 
 def _runs(path: Path) -> list[Run]:
-    found = files(path)
-    if path.suffix.lower() == ".nc" and path.is_file():
-        return [_simulation_run(path)]
-    arrays = [file for file in found if file.suffix.lower() == ".npy"]
-    if not arrays:
+    found, readers = files(path), {".npy": _numpy_run, ".nc": _simulation_run}
+    ours = [file for file in found if file.suffix.lower() in readers]
+    if not ours:
         return _packed_runs(path) if path.is_file() else [_raw_run(found)]
-    tests = [file for file in arrays if file.name.lower().startswith("test")]
-    return [_numpy_run(file, "test" if file in tests else "train" if tests else "both") for file in arrays]
+    tests = [file for file in ours if path.is_dir() and file.name.lower().startswith("test")]
+    uses = ["test" if file in tests else "train" if tests else "both" for file in ours]
+    return [readers[file.suffix.lower()](file, use) for file, use in zip(ours, uses, strict=True)]
 
 
 def _parts(run: Run) -> list[str]:

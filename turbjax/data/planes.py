@@ -49,5 +49,8 @@ def shifted(planes: Planes, numbers: np.ndarray, seed: int) -> Planes:
     """
     chosen = planes.take(rows(planes, numbers, seed))
     for field, number in zip(chosen.fields, numbers, strict=True):
-        field[...] = np.roll(field, np.random.default_rng([seed, number]).integers(field.shape[:2]), (0, 1))
+        down, across = np.random.default_rng([seed, number]).integers(field.shape[:2]).tolist()
+        # This is np.roll, which takes several times as long on one small plane.
+        rolled = np.concatenate([field[-down:], field[:-down]])
+        np.concatenate([rolled[:, -across:], rolled[:, :-across]], 1, out=field)
     return chosen

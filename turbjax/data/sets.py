@@ -37,9 +37,8 @@ def open_data(path: storage.PathLike = "", builder: str = "", velocity: bool = F
     if not train.fields.shape[1:] == validation.fields.shape[1:] == test.fields.shape[1:]:
         raise InputError(f"the planes in {path} differ in shape")
     centred = train.fields - train.fields.mean((0, 1, 2), dtype=float).astype(np.float32)
-    return DataSet(
-        train, validation, test, spectral.mean_power(centred, centred.shape[1] == centred.shape[2], velocity)
-    )
+    square = centred.shape[1] == centred.shape[2]
+    return DataSet(train, validation, test, spectral.mean_power(centred, quarter_turns=square, vector=velocity))
 
 
 def _read_part(path: Path, part: str, velocity: bool) -> Planes:

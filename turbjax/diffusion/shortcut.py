@@ -32,8 +32,7 @@ def filtered(denoiser: Denoiser, filters: jax.Array, centre: Field, gap: Mask) -
         number, earlier = state.memory
         now = departures(denoiser, centre, gap, state.x, level)
         modes = (filters[number] * jnp.concatenate([earlier, now])).sum(0)
-        return State(
-            following.alpha * centre + gap[..., None] * spectral.invert(modes, centre.shape), (number + 1, now)
-        )
+        x = following.alpha * centre + gap[..., None] * spectral.invert(modes, centre.shape)
+        return State(x, (number + 1, now))
 
     return Kernel(init, step)

@@ -72,9 +72,8 @@ def random_shell(key: Key, count: int) -> Modes:
     with jax.ensure_compile_time_eval():
         shell = np.asarray((SHELL[0] ** 2 <= FORCED.k2) & (FORCED.k2 < SHELL[1] ** 2))
     # Each mode has two free directions. Those with k₁ > 0 count twice, and the others lose half to `real`.
-    size = (
-        np.where(np.arange(shell.shape[-1]), 1, 2**0.5) * shell / (2 * (2 * shell.sum() - shell[..., 0].sum())) ** 0.5
-    )
+    directions = 2 * (2 * shell.sum() - shell[..., 0].sum())
+    size = np.where(np.arange(shell.shape[-1]), 1, 2**0.5) * shell / directions**0.5
     white = jax.lax.complex(*white_noise(key, (2, count, 2, 3, *shell.shape)))
     return jax.vmap(jax.vmap(FORCED.project))(real(size / 2**0.5 * white))
 

@@ -101,11 +101,9 @@ def _costs(setup: Setup, position: Position, legs: list[tuple[Grid, float]]) -> 
 
 
 def _on(grid: Grid, state: State) -> State:
-    return (
-        state
-        if state.velocity.shape[-1] == grid.reach + 1
-        else state._replace(velocity=jax.jit(grid.adopt)(state.velocity))
-    )
+    if state.velocity.shape[-1] == grid.reach + 1:
+        return state
+    return state._replace(velocity=jax.jit(grid.adopt)(state.velocity))
 
 
 def _move(setup: Setup, position: Position, grid: Grid, end: float) -> Position:
@@ -123,7 +121,7 @@ def _move(setup: Setup, position: Position, grid: Grid, end: float) -> Position:
             f"{position.speed:.3g} to {speed:.3g} in steps of {span / STEPS_AT_ONCE:.2g}. Shorten them with a lower "
             "Courant number, in another output"
         )
-    history = position.history + [[now, energy]] * (math.floor(now) > math.floor(position.now))
+    history = [*position.history, [now, energy]] if math.floor(now) > math.floor(position.now) else position.history
     return Position(state, position.leg, now, position.moves + 1, history, speed)
 
 

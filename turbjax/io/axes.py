@@ -27,9 +27,8 @@ def _by_names(source: Source, dims: list[str]) -> str:
 def _by_habit(source: Source, shape: list[int]) -> str:
     if len(shape) == 3 and not source.time_last and shape[-1] <= 3:
         return ""
-    letters = {2: "yx", 3: "yxt" if source.time_last else "tyx", 4: "" if source.time_last else "tyxc"}.get(
-        len(shape), ""
-    )
+    habits = {2: "yx", 3: "yxt"} if source.time_last else {2: "yx", 3: "tyx", 4: "tyxc"}
+    letters = habits.get(len(shape), "")
     lines = [_line(each) for role in "yx" for each in _named(source, role)[:1]]
     if len(lines) < 2 or len(shape) > 3:
         return letters
@@ -67,12 +66,8 @@ def letters_for(source: Source, variable: Variable, given: str = "") -> str:
         long = [0, *long]  # One frame of vectors.
     shape = [variable.shape[axis] for axis in long]
     letters = _by_names(source, [variable.dims[axis] for axis in long if variable.dims]) or _by_habit(source, shape)
-    if (
-        not letters
-        or letters.count("t") > 1
-        or letters.count("c") > 1
-        or ("c" in letters and shape[letters.index("c")] > 3)
-    ):
+    too_many_components = "c" in letters and shape[letters.index("c")] > 3
+    if not letters or len(set(letters)) < len(letters) or too_many_components:
         raise InputError(
             f"it is not clear which axis of {variable.shape} is which; say so with --axes, as in --axes tyxc"
         )
@@ -81,9 +76,8 @@ def letters_for(source: Source, variable: Variable, given: str = "") -> str:
 
 def arranged(variable: Variable, letters: str) -> np.ndarray:
     """The values on `(time, y, x, component)`."""
-    values = np.asarray(variable.load()).transpose(
-        np.argsort(["tyxc".index(letter) for letter in letters], kind="stable")
-    )
+    order = np.argsort(["tyxc".index(letter) for letter in letters], kind="stable")
+    values = np.asarray(variable.load()).transpose(order)
     values = values if "c" in letters else values[..., None]
     return values.reshape(-1, *values.shape[-3:])
 

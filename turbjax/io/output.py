@@ -28,12 +28,8 @@ def write(path: Path, filled: Any, settings: Mapping[str, Any]) -> None:
     """Save the result of filling a Dataset. Each variable keeps its name and holds the mean."""
     data = filled.mean.assign_attrs({VERSION_ATTRIBUTE: FORMAT_VERSION, **settings})
     for name in filled.mean:
-        flag = (
-            filled.gap[name]
-            .astype(np.int8)
-            .drop_attrs(deep=False)
-            .assign_attrs(flag_values=np.arange(2, dtype=np.int8), flag_meanings="not_filled filled")
-        )
+        flag = filled.gap[name].astype(np.int8)
+        flag.attrs = {"flag_values": np.arange(2, dtype=np.int8), "flag_meanings": "not_filled filled"}
         parts = filled.std[name], filled.samples[name], flag
         data.update({name + suffix: part for suffix, part in zip(OUTPUT_SUFFIXES, parts, strict=True)})
     try:
@@ -60,9 +56,8 @@ def _csv(path: Path, data: xarray.Dataset, names: list[str]) -> None:
         # The apostrophe keeps a spreadsheet from running a name as a formula.
         return re.sub(r"^(?=[=+\-@\s])", "'", name) + (f" [{units}]" if units else "")
 
-    table.astype({name: int for name in table if table[name].dtype == bool}).rename(columns=heading).to_csv(
-        path, index=False
-    )
+    table = table.astype({name: int for name in table if table[name].dtype == bool})
+    table.rename(columns=heading).to_csv(path, index=False)
 
 
 def read_filled(path: Path) -> tuple[xarray.Dataset, xarray.DataArray]:

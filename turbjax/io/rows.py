@@ -13,6 +13,10 @@ from turbjax.errors import InputError
 
 MISSING = ["", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"]
 _NUMBER = r"[-+]?((\d+({0}\d+)?|\d+\.|{0}\d+)(e[-+]?\d+)?|inf(inity)?)"
+_VALUES = {
+    decimal: re.compile("|".join([_NUMBER.format(re.escape(decimal)), *MISSING]), re.IGNORECASE | re.ASCII)
+    for decimal in ".,"
+}
 
 
 class Punctuation(NamedTuple):
@@ -25,11 +29,12 @@ class Punctuation(NamedTuple):
 
     def is_value(self, field: str) -> bool:
         """Whether it is a number, or says that one is missing."""
-        pattern = _NUMBER.format(re.escape(self.decimal))
-        return field.lower() in MISSING or bool(re.fullmatch(pattern, field, re.IGNORECASE | re.ASCII))
+        return bool(_VALUES[self.decimal].fullmatch(field))
 
     def likeness(self, line: str) -> float:
         """The share of its fields that are values, if that is enough for a row of data; otherwise 0."""
+        if self.separator != " " and self.separator not in line:
+            return 0.0
         fields = self.split(line)
         values = [field for field in fields if self.is_value(field)]
         words, numbers = len(fields) - len(values), sum(map(bool, values))

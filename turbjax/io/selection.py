@@ -16,39 +16,37 @@ NETCDF_UNWRITTEN = 9.96e36
 _FLAG_LIKE = r"flag|mask|valid|status|chc|type|^column\d+$|^lsm$|^excluded$"
 
 
+def _named(name: str, fields: list[str]) -> str:
+    matches = [name] if name in fields else [each for each in fields if names.key(each) == names.key(name)]
+    if len(matches) != 1:
+        raise InputError(f"it has no one field named {name}; it has {', '.join(fields)}")
+    return matches[0]
+
+
+def _evident(fields: list[str]) -> list[str]:
+    """The velocity's components, or the one field that is no coordinate, flag or part of our own output."""
+    fields = [name for name in fields if names.role(name) not in ("x", "y", "z")]
+    ours = {name + suffix for name in fields for suffix in OUTPUT_SUFFIXES}
+    values = [name for name in fields if name not in ours and not re.search(_FLAG_LIKE, names.key(name))] or fields
+    velocities = [name for role in names.VELOCITIES for name in values if names.role(name) == role]
+    if [names.role(name) for name in velocities] in (["u", "v"], ["u", "v", "w"]):
+        return velocities
+    chosen = [name for name in values if names.key(name) == "velocity"] or values
+    if not chosen:
+        raise InputError("it holds no two-dimensional field")
+    if len(chosen) > 1:
+        raise InputError(f"it is not clear which field is meant; pick from {', '.join(chosen[:20])} with --variables")
+    return chosen
+
+
 def _choose(source: Source, wanted: Sequence[str]) -> dict[str, str]:
     """The names to give the chosen variables, by the names that they have."""
     fields = [name for name, variable in source.variables.items() if variable.rank >= 2 and all(variable.shape)]
-    if wanted:
-        chosen = []
-        for name in wanted:
-            matches = [each for each in fields if each == name] or [
-                each for each in fields if names.key(each) == names.key(name)
-            ]
-            if len(matches) != 1:
-                raise InputError(f"it has no one field named {name}; it has {', '.join(fields)}")
-            chosen += matches
-    else:
-        fields = [name for name in fields if names.role(name) not in ("x", "y", "z")]
-        ours = {name + suffix for name in fields for suffix in OUTPUT_SUFFIXES}
-        values = [name for name in fields if name not in ours and not re.search(_FLAG_LIKE, names.key(name))] or fields
-        velocities = [name for role in names.VELOCITIES for name in values if names.role(name) == role]
-        is_vector = [names.role(name) for name in velocities] in (["u", "v"], ["u", "v", "w"])
-        chosen = velocities if is_vector else [name for name in values if names.key(name) == "velocity"] or values
-        if not chosen:
-            raise InputError("it holds no two-dimensional field")
-        if len(chosen) > 1 and not is_vector:
-            raise InputError(
-                f"it is not clear which field is meant; pick from {', '.join(chosen[:20])} with --variables"
-            )
+    chosen = [_named(name, fields) for name in wanted] or _evident(fields)
     renamed = [role if (role := names.role(name)) in names.VELOCITIES else name.rpartition("/")[2] for name in chosen]
-    return dict(
-        zip(
-            chosen,
-            renamed if len(set(renamed)) == len(chosen) else [name.replace("/", "_") for name in chosen],
-            strict=True,
-        )
-    )
+    if len(set(renamed)) < len(chosen):
+        renamed = [name.replace("/", "_") for name in chosen]
+    return dict(zip(chosen, renamed, strict=True))
 
 
 def _mask(source: Source, name: str, like: np.ndarray, letters: str) -> np.ndarray | None:
@@ -56,9 +54,8 @@ def _mask(source: Source, name: str, like: np.ndarray, letters: str) -> np.ndarr
     variable = source.variables[name]
     try:
         given = letters.replace("c", "") if len(variable.shape) == len(letters.replace("c", "")) else ""
-        return np.broadcast_to(
-            axes.arranged(variable, axes.letters_for(source, variable, given))[..., 0], like.shape[:3]
-        )
+        flags = axes.arranged(variable, axes.letters_for(source, variable, given))
+        return np.broadcast_to(flags[..., 0], like.shape[:3])
     except ValueError:
         return None
 
@@ -122,5 +119,7 @@ def select(source: Source, wanted: Sequence[str] = (), given_axes: str = "") -> 
     fields = {label: (DIMS, values[..., part], variables[part // count].attrs) for part, label in enumerate(labels)}
     coordinates = axes.coordinates(source, variables[0], letters, values.shape)
     data = xarray.Dataset(fields, coordinates | {"excluded": xarray.Variable(DIMS, excluded)}, source.attrs)
-    falling = {name: slice(None, None, -1) for name in "yx" if name in coordinates and data[name][0] > data[name][-1]}
-    return data.isel(falling).assign_attrs(format=source.dialect.name, notes="\n".join(notes), turned="".join(falling))
+    lines = {name: coordinates[name].values for name in "yx" if name in coordinates}
+    falling = {name: slice(None, None, -1) for name, line in lines.items() if line[0] > line[-1]}
+    data.attrs.update(format=source.dialect.name, notes="\n".join(notes), turned="".join(falling))
+    return data.isel(falling) if falling else data

@@ -49,9 +49,8 @@ def read(
         columns: A heading for each column of a table, as in `["x", "y", "u", "v"]`.
         drop_outliers: Turn what the normalised median test finds into gaps.
     """
-    files = in_numeric_order(
-        Path(path).expanduser() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
-    )
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+    files = in_numeric_order(Path(path).expanduser() for path in paths)
     if not files:
         raise InputError("no files were given")
     variables, columns = (names.split(",") if isinstance(names, str) else names for names in (variables, columns))
@@ -83,26 +82,27 @@ def _read_one(file: Path, variables: Sequence[str], axes: str, columns: Sequence
         raise InputError(f"{file}: {cause}") from error
 
 
+def _line(data: xarray.Dataset, name: str) -> np.ndarray:
+    """`data[name]` would build a whole DataArray, for each of thousands of files."""
+    return data.variables[name].values.astype(float) if name in data.variables else np.arange(data.sizes[name])
+
+
 def _difference(part: xarray.Dataset, first: xarray.Dataset) -> str | None:
     if list(part) != list(first):
         return "variables differ"
     for name in "yx":
-        if (
-            part.sizes[name] != first.sizes[name]
-            or np.abs(part[name].values - first[name].values.astype(float)).max()
-            > 0.01 * np.ptp(first[name].values) / first.sizes[name]
-        ):
+        line, expected = _line(part, name), _line(first, name)
+        if len(line) != len(expected) or np.abs(line - expected).max() > 0.01 * np.ptp(expected) / len(expected):
             return "grid differs"
-    if any(part[name].attrs.get("units") != first[name].attrs.get("units") for name in part):
+    if any(part.variables[name].attrs.get("units") != first.variables[name].attrs.get("units") for name in part):
         return "units differ"
     return None
 
 
 def _join(parts: list[xarray.Dataset]) -> xarray.Dataset:
     timed = all("time" in part.coords for part in parts)
-    data = xarray.concat(
-        [part.drop_vars([] if timed else "time", errors="ignore") for part in parts], "time", join="override"
-    )
+    parts = [part.drop_vars("time") if "time" in part.coords and not timed else part for part in parts]
+    data = xarray.concat(parts, "time", join="override")
     data = data if timed and data.indexes["time"].is_unique else data.assign_coords(time=np.arange(data.sizes["time"]))
     notes = dict.fromkeys(note for part in parts for note in part.attrs["notes"].splitlines())
     data = data.assign_coords({name: data[name] for name in "yx"}).assign_attrs(notes="\n".join(notes))

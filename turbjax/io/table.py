@@ -103,10 +103,8 @@ def _columns(headings: list[str], numbers: np.ndarray) -> dict[str, Variable]:
     for column, (name, units) in enumerate(map(names.split_units, headings)):
         role = names.role(name)
         # A T beside x and y is as likely a temperature: it is time only if each value comes many times over.
-        is_axis = role in names.AXES and not (
-            names.key(name) == "t" and 4 * len(np.unique(numbers[:, column])) > len(numbers)
-        )
-        name = role if role and is_axis else name or f"column {column + 1}"
+        is_temperature = names.key(name) == "t" and 4 * len(np.unique(numbers[:, column])) > len(numbers)
+        name = str(role) if role in names.AXES and not is_temperature else name or f"column {column + 1}"
         if name in found:
             raise InputError(f"two columns are both {name}; name them all with --columns")
         if name in ("x", "y") or role in names.VELOCITIES or not np.isnan(numbers[:, column]).all():

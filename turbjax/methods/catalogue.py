@@ -62,10 +62,8 @@ METHODS: dict[str, Any] = {
     "estimate": lambda key, data, job: on_model(estimate, job._replace(members=1)),
     "kriging": lambda key, data, job: reconstructor(kriging, Gaussian.fit(data)),
     "kriging_ensemble": lambda key, data, job: reconstructor(kriging_member, Gaussian.fit(data), job.members),
-    "gappy_pod": lambda key, data, job, planes=16384, modes=1024: pod.gappy_pod(
-        data, job.gap, planes=planes, modes=modes
-    ),
-    "extended_pod": lambda key, data, job, planes=16384: pod.extended_pod(data, job.gap, planes=planes),
+    "gappy_pod": lambda key, data, job, planes=pod.PLANES, modes=pod.MODES: pod.gappy_pod(data, job.gap, planes, modes),
+    "extended_pod": lambda key, data, job, planes=pod.PLANES: pod.extended_pod(data, job.gap, planes),
     "shuffled": lambda key, data, job, seed=0: shuffled(data.test, seed),
 }
 

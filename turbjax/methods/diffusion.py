@@ -6,16 +6,22 @@ import jax
 import jax.numpy as jnp
 
 from turbjax import diffusion, spectral
-from turbjax.diffusion import Kernel, Level, Schedule, shortcut
+from turbjax.diffusion import Denoiser, Kernel, Level, Schedule, shortcut
 from turbjax.errors import InputError
 from turbjax.model import Model
 from turbjax.nn.gapnet import Context
 from turbjax.types import Field, Key, Observation
 
 GUIDED_UNTIL = 2.0
+START_ITERATIONS = 12
 SHORTCUT_GUIDANCE = 0.02
 """The filters hold the teacher's guidance. This much more restores the flatness that least squares loses."""
 SOLVERS = {"dpm_solver": diffusion.dpm_solver, "ddim": diffusion.ddim}
+
+
+def _guided(model: Model, context: Context, strength: float) -> Denoiser:
+    denoiser = model.denoiser_given(context)
+    return diffusion.guide(denoiser, model.linear_denoiser(context), strength, GUIDED_UNTIL) if strength else denoiser
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,9 +61,7 @@ class Unconditional:
         return diffusion.even_log_snr(self.steps, self.first, self.last)
 
     def kernel(self, model: Model, context: Context) -> Kernel:
-        denoiser = model.denoiser_given(context)
-        if self.guidance:
-            denoiser = diffusion.guide(denoiser, model.linear_denoiser(context), self.guidance, GUIDED_UNTIL)
+        denoiser = _guided(model, context, self.guidance)
         return SOLVERS[self.solver](diffusion.clamp(denoiser) if self.clamp else denoiser, self.eta)
 
     def __call__(self, key: Key, model: Model, observation: Observation) -> Field:
@@ -88,16 +92,11 @@ class Palette(Unconditional):
 
     def _by_shortcut(self, key: Key, model: Model, context: Context) -> Field:
         fitted, inside = model.shortcut, context.unknown[..., None]
-        start = fitted["alpha"][0] * context.estimate + inside * spectral.convolve(
-            self.departure(key, model, context), fitted["start"]
-        )
-        denoiser = diffusion.guide(
-            model.denoiser_given(context), model.linear_denoiser(context), SHORTCUT_GUIDANCE, GUIDED_UNTIL
-        )
+        levels, denoiser = Level(fitted["alpha"], fitted["sigma"]), _guided(model, context, SHORTCUT_GUIDANCE)
+        departure = inside * spectral.convolve(self.departure(key, model, context), fitted["start"])
         kernel = shortcut.filtered(denoiser, fitted["filters"], context.estimate, context.unknown)
-        field = diffusion.sample(
-            key, diffusion.from_field(kernel, start), Level(fitted["alpha"], fitted["sigma"]), model.shape
-        )
+        kernel = diffusion.from_field(kernel, levels.alpha[0] * context.estimate + departure)
+        field = diffusion.sample(key, kernel, levels, model.shape)
         # The last filter can carry a few cells below zero speed.
         floor = jnp.array(model.network.floor)
         return floor + jnp.abs(field - floor) if model.network.floor else field
@@ -135,5 +134,5 @@ class RePaint(Unconditional):
     def __call__(self, key: Key, model: Model, observation: Observation) -> Field:
         model.require("repaint")
         kernel = diffusion.repaint(self.kernel(model, model.context()), observation)
-        start = spectral.krige(observation.values, observation.unknown, model.power, iterations=12)
+        start = spectral.krige(observation.values, observation.unknown, model.power, START_ITERATIONS)
         return diffusion.sample(key, kernel, self.levels(), model.shape, start)

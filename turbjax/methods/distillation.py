@@ -5,7 +5,7 @@ import dataclasses
 import jax
 import jax.numpy as jnp
 import numpy as np
-import scipy.fft
+import scipy
 
 from turbjax import diffusion, masks, parallel
 from turbjax.data.planes import Planes, shifted
@@ -14,7 +14,7 @@ from turbjax.errors import require_count
 from turbjax.methods.diffusion import Palette
 from turbjax.model import Model
 from turbjax.nn.gapnet import Context
-from turbjax.types import Observation, Tree
+from turbjax.types import Key, Observation, Tree
 
 TEACHER = Palette(steps=31)
 STOPS = np.array([7, 11, 14, 18])
@@ -46,60 +46,56 @@ def _modes(fields: np.ndarray) -> np.ndarray:
     return scipy.fft.rfft2(fields, axes=(1, 2))
 
 
-def _regress(terms: np.ndarray, target: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """From `(n, term, mode...)` to `(n, mode...)`, shell by shell, and scaled up to the target's power."""
+def _shells(shape: tuple[int, ...]) -> np.ndarray:
+    """Each mode's rounded wavenumber. The few modes in the corners share one."""
     side = min(shape[:2])
-    shells = (
-        (side * np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1]))).round().clip(0, side // 2 + 2)
-    )
+    wavenumber = side * np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1]))
+    return wavenumber.round().clip(0, side // 2 + 2)
+
+
+def _regress(terms: np.ndarray, target: np.ndarray, shells: np.ndarray) -> np.ndarray:
+    """From `(n, term, mode...)` to `(n, mode...)`, shell by shell, and scaled up to the target's power."""
     filters = np.zeros(terms.shape[1:], np.float32)
     for shell in np.unique(shells):
         known, wanted = terms[:, :, shells == shell].astype(complex), target[:, shells == shell].astype(complex)
         products = np.einsum("namc,nbmc->cab", known, known.conj()).real
+        overlaps = np.einsum("namc,nmc->ca", known, wanted.conj()).real
         ridge = (1e-5 * products + 1e-12) * np.eye(terms.shape[1])
-        weights = np.linalg.solve(products + ridge, np.einsum("namc,nmc->ca", known, wanted.conj()).real[..., None])[
-            ..., 0
-        ]
-        gain = np.sqrt(
-            np.sum(np.abs(wanted) ** 2, (0, 1)) / (np.einsum("ca,cab,cb->c", weights, products, weights) + 1e-30)
-        )
-        filters[:, shells == shell] = (weights.T * gain)[:, None]
+        weights = np.linalg.solve(products + ridge, overlaps[..., None])[..., 0]
+        power = np.einsum("ca,cab,cb->c", weights, products, weights) + 1e-30
+        filters[:, shells == shell] = (weights.T * np.sqrt(np.sum(np.abs(wanted) ** 2, (0, 1)) / power))[:, None]
     return filters
 
 
+def _examples(key: Key, model: Model, planes: Planes, fields: int, seed: int) -> Observation:
+    """Training planes, with the gaps that the model knows."""
+    shape = (model.shape[0], model.shape[1])
+    values = model.scaling.standardise(shifted(planes, np.arange(fields), seed).fields)
+    if model.gap:
+        return Observation(values, masks.square(model.gap, shape))
+    return Observation(values, jax.jit(jax.vmap(lambda key: masks.mixture(key, shape)))(jax.random.split(key, fields)))
+
+
 def distil(model: Model, planes: Planes, fields: int = 512, seed: int = 0) -> Model:
-    """The model with a shortcut for Palette, fitted on `fields` training planes with the gaps that it knows."""
+    """The model with a shortcut for Palette, fitted on `fields` training planes."""
     model.require("palette")
-    fields, shape, chunk = (
-        require_count(fields, "fields", 16),
-        (model.shape[0], model.shape[1]),
-        parallel.default_chunk(),
-    )
+    fields, chunk = require_count(fields, "fields", 16), parallel.default_chunk()
     for_gaps, for_noise = jax.random.split(jax.random.key(seed))
-    gaps = (
-        masks.square(model.gap, shape)
-        if model.gap
-        else jax.jit(jax.vmap(lambda key: masks.mixture(key, shape)))(jax.random.split(for_gaps, fields))
-    )
-    observation = Observation(model.scaling.standardise(shifted(planes, np.arange(fields), seed).fields), gaps)
+    observation = _examples(for_gaps, model, planes, fields, seed)
     paths = parallel.gather_chunks(_path, (for_noise, model), observation.take, fields, chunk)
     estimate, log_spread, start, *targets = paths.swapaxes(0, 1)
-    context, levels = Context(estimate, log_spread, observation.unknown), TEACHER.levels()
+    context, levels, shells = Context(estimate, log_spread, observation.unknown), TEACHER.levels(), _shells(model.shape)
 
     terms, filters = _modes(start)[:, None], []
     earlier = np.zeros((fields, 2, *terms.shape[2:]), np.complex64)
     for stop, target in zip(STOPS, targets, strict=False):
-        filters.append(_regress(terms, _modes(target), shape))
+        filters.append(_regress(terms, _modes(target), shells))
         # Each step starts from where the shortcut really is, so it also mends the errors of the earlier ones.
-        reached = observation.unknown[..., None] * scipy.fft.irfft2((filters[-1] * terms).sum(1), shape, (1, 2))
+        reached = scipy.fft.irfft2((filters[-1] * terms).sum(1), model.shape[:2], (1, 2))
+        items = parallel.rows_of((context, observation.unknown[..., None] * reached))
         level = diffusion.Level(levels.alpha[stop], levels.sigma[stop])
-        now = parallel.gather_chunks(_departures, (model, level), parallel.rows_of((context, reached)), fields, chunk)
+        now = parallel.gather_chunks(_departures, (model, level), items, fields, chunk)
         terms, earlier = np.concatenate([earlier, now], 1), now
-    filters.append(_regress(terms, _modes(targets[-1]), shape))
-    found = {
-        "alpha": levels.alpha[KEPT],
-        "sigma": levels.sigma[KEPT],
-        "start": filters[0][0],
-        "filters": np.stack(filters[1:]),
-    }
-    return dataclasses.replace(model, shortcut=found)
+    filters.append(_regress(terms, _modes(targets[-1]), shells))
+    found = {"alpha": levels.alpha[KEPT], "sigma": levels.sigma[KEPT], "fields": np.array(fields)}
+    return dataclasses.replace(model, shortcut=found | {"start": filters[0][0], "filters": np.stack(filters[1:])})

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from flax import struct
 
 from turbjax import spectral
@@ -24,7 +23,7 @@ class Gaussian:
     @classmethod
     def fit(cls, data: DataSet) -> "Gaussian":
         scaling = Scaling.fit(data.train.fields)
-        return cls((data.power / np.square(scaling.scale)).astype(np.float32), scaling, data.train.fields.shape[1:])
+        return cls(scaling.standardise_power(data.power), scaling, data.train.fields.shape[1:])
 
 
 def kriging(key: Key, prior: Gaussian, observation: Observation) -> Field:

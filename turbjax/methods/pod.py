@@ -6,12 +6,13 @@ import zlib
 from collections.abc import Iterable
 
 import numpy as np
-import scipy.linalg
+import scipy
 
 from turbjax.data.planes import DataSet, Planes, shifted
 from turbjax.errors import UnsuitableModel, require_count
 from turbjax.types import Key, Observation, Reconstructor
 
+PLANES, MODES = 16384, 1024
 VALIDATION_PLANES = 1024
 
 
@@ -25,9 +26,8 @@ class _Training:
 
     @classmethod
     def of(cls, data: DataSet, count: int) -> "_Training":
-        return cls(
-            data.train, require_count(count, "planes", 2), zlib.crc32(np.ascontiguousarray(data.train.fields).data)
-        )
+        checksum = zlib.crc32(np.ascontiguousarray(data.train.fields).data)
+        return cls(data.train, require_count(count, "planes", 2), checksum)
 
 
 @functools.lru_cache(maxsize=1)
@@ -77,7 +77,7 @@ def _best(data: DataSet, gap: np.ndarray, mean: np.ndarray, candidates: Iterable
     return reconstruct
 
 
-def gappy_pod(data: DataSet, gap: np.ndarray, planes: int = 16384, modes: int = 1024) -> Reconstructor:
+def gappy_pod(data: DataSet, gap: np.ndarray, planes: int = PLANES, modes: int = MODES) -> Reconstructor:
     """Fit the leading modes to the measured cells, penalising each coefficient by the inverse of its mode's energy."""
     training = _Training.of(data, planes)
     mean, (energies, basis) = _covariance(training)[0], _leading_modes(training, require_count(modes, "modes"))
@@ -94,7 +94,7 @@ def gappy_pod(data: DataSet, gap: np.ndarray, planes: int = 16384, modes: int = 
     return _best(data, gap, mean, candidates())
 
 
-def extended_pod(data: DataSet, gap: np.ndarray, planes: int = 16384) -> Reconstructor:
+def extended_pod(data: DataSet, gap: np.ndarray, planes: int = PLANES) -> Reconstructor:
     """Ridge regression of the gap on the measured cells."""
     mean, covariance = _covariance(_Training.of(data, planes))
     hidden = _cells(data, gap)

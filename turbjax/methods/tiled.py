@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from turbjax import parallel, residual, tiles
+from turbjax.classical import kriging
 from turbjax.model import Model
 from turbjax.residual import Base, Scene
 from turbjax.series import Series
@@ -17,7 +18,8 @@ TILE, OVERLAP = 160, 24
 
 
 def scene(model: Model, series: Series, smooth: np.ndarray) -> Scene:
-    return Scene(series, Base(**model.base).covariance, smooth)
+    covariance = Base(**model.base).covariance
+    return Scene(series, smooth, kriging.kriging(series, smooth, covariance), covariance.in_time)
 
 
 def frame_noise(seed: int, frame: int, member: int, shape: tuple[int, ...]) -> np.ndarray:
@@ -26,9 +28,8 @@ def frame_noise(seed: int, frame: int, member: int, shape: tuple[int, ...]) -> n
 
 def _estimate(model: Model, item: Tree) -> jax.Array:
     estimate = residual.estimate(model, *residual.split(item[0], model.shape[0]))
-    return (
-        jnp.stack([estimate.change, model.base["spread_gain"] * jnp.exp(estimate.log_spread)], 2) * model.base["unit"]
-    )
+    spread = model.base["spread_gain"] * jnp.exp(estimate.log_spread)
+    return jnp.stack([estimate.change, spread], 2) * model.base["unit"]
 
 
 def _draw(model: Model, item: Tree) -> jax.Array:

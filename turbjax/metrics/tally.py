@@ -1,5 +1,6 @@
 """Scores that accumulate over batches, with error bars from resampling whole snapshots."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -110,9 +111,8 @@ class Tally:
     def floors(self) -> dict[str, float]:
         """The mean `jsd` and `grad_jsd` between two such resamplings of the truth."""
         totals = self._resampled()
-        pairs = [
-            pair for one, other in zip(totals[::2], totals[1::2], strict=True) for pair in zip(one, other, strict=True)
-        ]
+        first, second = (itertools.chain.from_iterable(half) for half in (totals[::2], totals[1::2]))
+        pairs = list(zip(first, second, strict=True))
 
         def floor(name: str) -> float:
             divergences = [statistics.js_divergence(one[name][1], other[name][1]) for one, other in pairs]

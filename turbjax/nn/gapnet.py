@@ -34,9 +34,8 @@ def blank_context(shape: tuple[int, ...]) -> Context:
 def wiener_change(x: Field, alpha: Any, sigma: Any, context: Context, power: jax.Array) -> Field:
     """What `x` adds to the context's estimate, if the rest of the field is Gaussian with spectrum `power`."""
     inside = context.unknown[..., None]
-    return inside * spectral.convolve(
-        inside * (x - alpha * context.estimate), alpha * power / (alpha**2 * power + sigma**2)
-    )
+    gain = alpha * power / (alpha**2 * power + sigma**2)
+    return inside * spectral.convolve(inside * (x - alpha * context.estimate), gain)
 
 
 def level_labels(alpha: Any, sigma: Any) -> jax.Array:
@@ -129,9 +128,7 @@ class GapNet(nn.Module):
 
     def condition(self, values: Field, unknown: Mask, power: jax.Array, tags: jax.Array) -> Context:
         context = self.estimator(values, unknown, power, tags)
-        return jax.tree.map(
-            lambda blank, leaf: jnp.where(unknown.all(), blank, leaf), blank_context(values.shape), context
-        )
+        return jax.tree.map(functools.partial(jnp.where, unknown.all()), blank_context(values.shape), context)
 
     @nn.compact
     def denoise(self, x: Field, alpha: Any, sigma: Any, context: Context, power: jax.Array, tags: jax.Array) -> Field:

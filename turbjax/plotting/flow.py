@@ -15,12 +15,8 @@ def simulation(path: Path) -> Figure:
     figure, ((box, spectrum, energy),) = grid(1, 3, (4.4, 3.9))
     with xarray.open_dataset(path, engine="netcdf4") as data:
         speed = np.sqrt(sum(data[name][-1].to_numpy() ** 2 for name in "uvw"))
-        shells, times, energies = (
-            data["spectrum"].mean("snapshot")[1:-1].load(),
-            data["time"].values,
-            data["energy"].values,
-        )
-        z, y, x = (data[name].to_numpy() for name in "zyx")
+        shells = data["spectrum"].mean("snapshot")[1:-1].load()
+        times, energies, z, y, x = (data[name].to_numpy() for name in ("time", "energy", "z", "y", "x"))
     box.remove()
     box = figure.add_subplot(1, 3, 1, projection="3d")
     levels = np.linspace(0, speed.max() + 1e-9, 41)

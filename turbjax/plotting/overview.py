@@ -15,20 +15,15 @@ def title(variable: xarray.DataArray) -> str:
 def first_frame(data: xarray.Dataset, outlying: np.ndarray, missing: np.ndarray) -> Figure:
     """Each variable, with gaps white, excluded cells grey and outliers ringed; and how often each cell is missing."""
     figure, (row,) = grid(1, len(data) + 1, (4.2, 3.2), sharex=True, sharey=True)
-    x, y, excluded = (
-        data["x"],
-        data["y"],
-        np.broadcast_to(data["excluded"], tuple(data.sizes[name] for name in ("time", "y", "x")))[0],
-    )
+    x, y, excluded = data["x"], data["y"], data["excluded"].isel(time=0, missing_dims="ignore").to_numpy()
     for axes, variable in zip(row, data.data_vars.values(), strict=False):
         plane = variable[0].to_numpy()
         sound = plane[np.isfinite(plane) & ~outlying]
         low, high = np.quantile(sound, (0.005, 0.995)) if sound.size else (0, 1)
         figure.colorbar(axes.pcolormesh(x, y, plane, vmin=low, vmax=high), ax=axes, label=title(variable))
         axes.scatter(x[outlying.nonzero()[1]], y[outlying.nonzero()[0]], 20, "none", edgecolors="red", linewidths=0.7)
-    figure.colorbar(
-        row[-1].pcolormesh(x, y, missing, cmap="Oranges", vmin=0, vmax=1), ax=row[-1], label="share of frames missing"
-    )
+    mesh = row[-1].pcolormesh(x, y, missing, cmap="Oranges", vmin=0, vmax=1)
+    figure.colorbar(mesh, ax=row[-1], label="share of frames missing")
     for axes in row:
         axes.pcolormesh(x, y, np.where(excluded, 0.5, np.nan), cmap="gray", vmin=0, vmax=1)
         axes.set(xlabel=title(x), aspect="equal")

@@ -100,14 +100,14 @@ def write(path: storage.PathLike, filled: Any, source: str) -> None:
             "all fitting. nmse is the mean square error there over the variance of the measurements.</p>",
             page.table(header, ([escape(entry) for entry in row] for row in rows)),
         ]
-    captions = {
-        f"Frame {frame}, whose gaps are of the usual size. Gaps are white, and excluded cells grey.": before_and_after(
-            filled, names, frame
-        ),
-        "The error by distance from the nearest measurement.": error_by_distance(report),
+    usual = f"Frame {frame}, whose gaps are of the usual size. Gaps are white, and excluded cells grey."
+    rough = (
         "Spectra of pieces of rows, where most is measured and where most is filled. The mean is smoother than any "
-        "real field, so take statistics from the members.": spectra(filled, names),
-    }
-    page.write(
-        path, f"How far to trust the fill of {source}", parts + [page.picture(f, c) for c, f in captions.items()]
+        "real field, so take statistics from the members."
     )
+    parts += [
+        page.picture(before_and_after(filled, names, frame), usual),
+        page.picture(error_by_distance(report), "The error by distance from the nearest measurement."),
+        page.picture(spectra(filled, names), rough),
+    ]
+    page.write(path, f"How far to trust the fill of {source}", parts)

@@ -1,8 +1,10 @@
 """Training a model of any grid on gappy data."""
 
+import contextlib
 import dataclasses
 import functools
 import json
+import tempfile
 import time
 import zlib
 from pathlib import Path
@@ -13,8 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from turbjax import holdout, residual, spectral, storage
-from turbjax.classical import kriging
-from turbjax.classical.biharmonic import biharmonic
+from turbjax.classical.kriging import Covariance
 from turbjax.data import augment
 from turbjax.data.augment import SYMMETRIES
 from turbjax.diffusion import denoising_loss, level_at
@@ -22,16 +23,18 @@ from turbjax.errors import InputError
 from turbjax.model import Model, Scaling, load
 from turbjax.nn import registry
 from turbjax.nn.residual import ResidualNet
-from turbjax.residual import Base, Scene
+from turbjax.residual import Base
 from turbjax.series import Series
-from turbjax.training import models
+from turbjax.training import models, scenes
 from turbjax.training.crops import Crops
-from turbjax.training.loop import Progress, Task, claim, optimise
+from turbjax.training.loop import Progress, Task, claimed, optimise
 from turbjax.training.optimiser import Budget, Settings
 from turbjax.types import Key, Tree
 
 SETTINGS = Settings(rate=3e-3, weight_decay=0.05, batch=8, warmup_steps=30, average=0.99, validation_fields=128)
-VALIDATION_SHARE, HIDDEN_SHARE = 0.05, 0.2
+VALIDATION_SHARE = 0.05
+FEWEST_SCENES, MOST_SCENES = 2, 24
+STEPS_A_MINUTE = 600
 FEWEST_CELLS = 500
 VALUES_A_MINUTE, MOST_VALUES = 7_000_000, 100_000_000
 """How much is hidden anew and kriged before training: the more, the later the network learns it by heart."""
@@ -73,7 +76,7 @@ def _loss(
     gap, unit = hidden[..., 0] > 0, model.base["unit"]
 
     def mean(values: jax.Array) -> jax.Array:
-        return (values * hidden).mean((0, 1)) / HIDDEN_SHARE
+        return (values * hidden).mean((0, 1)) / scenes.HIDDEN_SHARE
 
     estimate = residual.estimate(model, fills, cells)
     miss = error / unit - estimate.change
@@ -94,42 +97,7 @@ def _loss(
     return figures
 
 
-def _gain(figures: dict[str, float], name: str, components: int) -> np.ndarray:
-    return np.sqrt(
-        [figures[f"error_{n}"] / max(figures[f"{name}_{n}"], 1e-12) for n in range(components)], dtype=np.float32
-    )
-
-
-def _helpful_covariance(series: Series, seen: Series) -> tuple[kriging.Covariance, Scene]:
-    """The covariance, with lags in time only if they help on the cells that `seen` lacks, and its scene."""
-    smooth = biharmonic(seen)
-    covariance, hidden = kriging.fit(seen, smooth), series.measured & ~seen.measured
-    options = [
-        (each, Scene(seen, each, smooth)) for each in (covariance.in_space(), covariance)[: 1 + covariance.in_time]
-    ]
-    return min(options, key=lambda option: np.mean((option[1].kriged - series.values)[hidden] ** 2))
-
-
-def _scenes(
-    random: np.random.Generator,
-    series: Series,
-    seen: Series,
-    covariance: kriging.Covariance,
-    recipe: Recipe,
-    values: float,
-) -> list[Scene]:
-    scenes = []
-    for number in range(int(np.clip(values // series.values.size, 2, 24))):
-        unusual = recipe.for_other_files and number % 4 == 1
-        shapes = (holdout.clouds if unusual else holdout.like_gaps)(random, series, HIDDEN_SHARE)
-        if (shapes & seen.measured).any():
-            scenes.append(Scene(seen.without(shapes), covariance.in_space() if unusual else covariance))
-    return scenes
-
-
 def _initial(key: Key, network: ResidualNet, crop: np.ndarray, unit: np.ndarray) -> Tree:
-    """The generator named rbg compiles several seconds sooner than the default."""
-
     def use_all(module: Any) -> None:
         estimate = module.condition(*residual.split(jnp.asarray(crop[:8, :8, : -len(unit) - 1]), len(unit)), unit)
         module.denoise(estimate.change, 0.6, 0.8, jnp.ones((8, 8), bool), estimate.texture)
@@ -137,51 +105,68 @@ def _initial(key: Key, network: ResidualNet, crop: np.ndarray, unit: np.ndarray)
     return jax.jit(lambda key: network.init(key, method=use_all)["params"])(key)
 
 
+def _untrained(
+    network: ResidualNet, scaling: Scaling, series: Series, covariance: Covariance, crops: Crops, seed: int
+) -> Model:
+    steps = series.steps()
+    roughness = np.sqrt(np.mean(steps**2, 0)) if len(steps) else np.ones(network.components)
+    base = Base(*covariance, crops.usual_error(), roughness)
+    # The generator named rbg compiles several seconds sooner than the default.
+    params = _initial(jax.random.key(seed, impl="rbg"), network, crops[np.arange(1)][0], base.unit)
+    return Model(params, None, network, scaling, (network.components,), ("palette",), base=base._asdict())
+
+
+def _calibrated(model: Model, figures: dict[str, float]) -> Model:
+    """With the gains that make its spread, and its members, as large as its errors on held-out cells."""
+
+    def gain(name: str) -> np.ndarray:
+        ratios = [figures[f"error_{n}"] / max(figures[f"{name}_{n}"], 1e-12) for n in range(model.shape[0])]
+        return np.sqrt(ratios, dtype=np.float32)
+
+    return dataclasses.replace(
+        model, base=model.base | {"spread_gain": gain("expected"), "member_gain": gain("member")}
+    )
+
+
 def train_gappy(
     series: Series,
     scaling: Scaling,
-    workdir: storage.PathLike,
+    workdir: storage.PathLike | None,
     budget: Budget,
     recipe: Recipe,
     seed: int,
     verbose: bool = True,
 ) -> Model:
-    """Learn kriging's errors on `series`, and save the model that did best on held-out cells in `workdir`."""
-    began, minutes = time.monotonic(), budget.steps / 600 or budget.minutes
+    """Learn kriging's errors on `series`. The model that did best on held-out cells is also left in any `workdir`."""
+    began, minutes = time.monotonic(), budget.steps / STEPS_A_MINUTE or budget.minutes
     values = min(MOST_VALUES, VALUES_A_MINUTE * max(minutes, 0.1))
-    series = series.stretch(int(values / 2))
-    random, components = np.random.default_rng([seed, 1]), series.values.shape[-1]
+    series = series.stretch(int(values / FEWEST_SCENES))
     if series.measured.sum() < FEWEST_CELLS:
         raise InputError(f"training needs {FEWEST_CELLS} measured cells, and there are {series.measured.sum()}")
-    network, settings = ResidualNet(components), dataclasses.replace(SETTINGS, seed=seed)
-    data = zlib.crc32(series.values.tobytes(), zlib.crc32(series.times.tobytes()))
+    network, settings = ResidualNet(series.values.shape[-1]), dataclasses.replace(SETTINGS, seed=seed)
+    checksum = zlib.crc32(series.values.tobytes(), zlib.crc32(series.times.tobytes()))
     facts = {"recipe": dataclasses.asdict(recipe), "periodic": series.periodic, "shape": series.values.shape}
-    identity = {"network": registry.describe(network), "data": data, **facts}
-    with storage.exclusive(workdir):  # A refusal should not wait for the kriging.
-        claim(workdir, identity, settings, budget)
+    identity = {"network": registry.describe(network), "data": checksum, **facts}
 
-    seen = series.without(holdout.like_gaps(random, series, VALIDATION_SHARE))
-    covariance, held_out = _helpful_covariance(series, seen)
-    train = Crops(random, seen, _scenes(random, series, seen, covariance, recipe, values), 200_000, network.stride)
-    roughness = np.sqrt(np.mean(steps**2, 0)) if len(steps := series.steps()) else np.ones(components)
-    base = Base(*covariance, train.usual_error(), roughness)
-    params = _initial(jax.random.key(seed, impl="rbg"), network, train[np.arange(1)][0], base.unit)
-    start = Model(params, None, network, scaling, (components,), ("palette",), base=base._asdict())
-    task = Task(
-        params,
-        functools.partial(_loss, models.for_training(start), recipe, False),
-        functools.partial(_loss, models.for_training(start), dataclasses.replace(recipe, symmetries=()), True),
-        train,
-        Crops(random, series, [held_out], 4096, network.stride),
-        identity,
-        watched="estimate",
-        began=began,
-    )
+    place: Any = tempfile.TemporaryDirectory(prefix="turbjax-") if workdir is None else contextlib.nullcontext(workdir)
+    with place as folder, claimed(folder, identity, settings, budget):
+        random, preparation = np.random.default_rng([seed, 1]), scenes.Preparation(workdir)
+        seen = series.without(holdout.like_gaps(random, series, VALIDATION_SHARE))
+        covariance, held_out = scenes.for_validation(preparation, series, seen)
+        count = int(np.clip(values // series.values.size, FEWEST_SCENES, MOST_SCENES))
+        harder = scenes.for_training(preparation, random, series, seen, covariance, count, recipe.for_other_files)
+        train = Crops(random, seen, harder, 200_000, network.stride)
+        validation = Crops(random, series, [held_out], 4096, network.stride)
 
-    def publish(params: Tree, progress: Progress) -> None:
-        gains = (_gain(progress.validation, name, components) for name in ("expected", "member"))
-        record = json.dumps({**progress._asdict(), **facts, "settings": dataclasses.asdict(settings)})
-        dataclasses.replace(start, params=params, record=record, base=Base(*base[:4], *gains)._asdict()).save(workdir)
+        start = _untrained(network, scaling, series, covariance, train, seed)
+        loss = functools.partial(_loss, models.for_training(start), recipe, False)
+        check = functools.partial(_loss, models.for_training(start), dataclasses.replace(recipe, symmetries=()), True)
 
-    optimise(task, settings, budget, workdir, publish, verbose)
-    return load(Path(workdir))
+        def publish(params: Tree, progress: Progress) -> None:
+            record = json.dumps({**progress._asdict(), **facts, "settings": dataclasses.asdict(settings)})
+            _calibrated(dataclasses.replace(start, params=params, record=record), progress.validation).save(folder)
+
+        task = Task(start.params, loss, check, train, validation, watched="estimate", began=began)
+        optimise(task, settings, budget, folder, publish, verbose)
+        preparation.discard()
+        return load(Path(folder))

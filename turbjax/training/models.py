@@ -17,9 +17,9 @@ from turbjax import parallel, storage
 from turbjax.data.augment import Augmentation, augment
 from turbjax.data.planes import DataSet
 from turbjax.errors import InputError, UnsuitableModel
-from turbjax.model import Model, Scaling, initialise, load
+from turbjax.model import FILE_NAME, Model, Scaling, initialise, load
 from turbjax.nn import registry
-from turbjax.training.loop import Progress, Task, optimise
+from turbjax.training.loop import Progress, Task, claimed, optimise
 from turbjax.training.optimiser import Budget, Settings
 from turbjax.types import Field, Key, Mask, Observation, Tree
 
@@ -38,7 +38,8 @@ def initial_model(
     It takes the data's scaling and spectrum, and fresh weights; or those of `start`, wherever that has the same layer.
     """
     module: Any = registry.build(network)
-    shape, scales = data.train.fields.shape[1:], start.scaling if start else Scaling.fit(data.train.fields, scaling)
+    shape = data.train.fields.shape[1:]
+    scales = start.scaling if start else Scaling.fit(data.train.fields, scaling)
     if shape[0] % module.stride or shape[1] % module.stride:
         raise InputError(f"this network needs sides that are multiples of {module.stride}, not {shape[:2]}")
     if start and start.shape != shape:
@@ -47,14 +48,14 @@ def initial_model(
         module = module.clone(floor=tuple(scales.standardise(np.zeros(1)).tolist()))
     power = start.power if start else _power(data, scales)
     model = Model(initialise(jax.random.key(seed), module, shape, power), power, module, scales, shape, supports=())
-    return (
-        dataclasses.replace(model, params=_inherit(model.params, start.params), record=start.record) if start else model
-    )
+    if start is None:
+        return model
+    return dataclasses.replace(model, params=_inherit(model.params, start.params), record=start.record)
 
 
 def _power(data: DataSet, scales: Scaling) -> np.ndarray:
     """The standardised fields' spectrum, with whatever mean the scaling leaves them."""
-    power = (data.power / np.square(scales.scale)).astype(np.float32)
+    power = scales.standardise_power(data.power)
     mean = scales.standardise(data.train.fields.mean((0, 1, 2), dtype=float))
     power[0, 0] += mean**2 * np.prod(data.train.fields.shape[1:3])
     return power
@@ -100,19 +101,21 @@ def fit(
     earlier = json.loads(start.record)
     weights = functools.reduce(lambda crc, leaf: zlib.crc32(leaf.tobytes(), crc), jax.tree.leaves(start.params), 0)
     train = start.scaling.standardise(data.train.fields)
-    identity = {"network": registry.describe(start.network), "start": weights if earlier else None, **recipe}
+    checksums = {"start": weights if earlier else None, "data": zlib.crc32(np.ascontiguousarray(train).data)}
     task = Task(
         {"model": start.params, "helpers": helpers or {}},
         functools.partial(loss, augmentation),
         functools.partial(loss, Augmentation(augmentation.quarter_turns, vector=augmentation.vector)),
         train,
         start.scaling.standardise(data.validation.fields),
-        identity | {"data": zlib.crc32(np.ascontiguousarray(train).data)},
     )
 
     def publish(params: Tree, progress: Progress) -> None:
         record = {**progress._asdict(), **recipe, "settings": dataclasses.asdict(settings), "start": earlier or None}
-        dataclasses.replace(start, params=params["model"], record=json.dumps(record), shortcut=None).save(workdir)
+        # A finished run that is started again keeps its model, and the shortcut that may have been added to it.
+        if not (Path(workdir) / FILE_NAME).exists() or load(Path(workdir)).record != json.dumps(record):
+            dataclasses.replace(start, params=params["model"], record=json.dumps(record), shortcut=None).save(workdir)
 
-    optimise(task, settings, budget, workdir, publish)
+    with claimed(workdir, {"network": registry.describe(start.network), **recipe, **checksums}, settings, budget):
+        optimise(task, settings, budget, workdir, publish)
     return load(Path(workdir))
