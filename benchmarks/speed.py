@@ -1,6 +1,6 @@
 """Every interface timed in new processes, beside the peers. A field is one member.
 
-python -m benchmarks.speed [planes|own_data|training|scores|readers|start ...]
+python -m benchmarks.speed [start|peers|planes|own_data|training|scores|readers ...]
 """
 
 import json
@@ -14,7 +14,7 @@ import turbjax
 from benchmarks import samples
 from benchmarks.timing import in_new_process
 
-AUTHORS_STEPS = {"palette": 1000, "repaint": 9910}
+AUTHORS_STEPS = {"palette": 1000, "palette_undistilled": 1000, "repaint": 9910}
 
 
 def run(label: str, *arguments: Any) -> dict[str, float]:
@@ -34,55 +34,46 @@ def command(label: str, *words: Any) -> dict[str, float]:
     return run(label, "-m", "turbjax", *words)
 
 
-def planes(folder: Path) -> None:
-    from benchmarks import peers  # torch is slow to import.
+def fill(label: str, file: Path, twice: bool = False, **options: Any) -> dict[str, float]:
+    return case(f"turbjax.fill, {label}" + ", twice" * twice, "fill", file, options, twice)
 
+
+def planes(folder: Path) -> None:
     files = {count: samples.planes(folder, count) for count in (1, 64, 640, 4096)}
-    bundled, to_file = {"model": "rotating"}, ("-o", folder / "filled.nc", "--model", "rotating")
-    case("turbjax.fill, 1 plane × 8, nothing cached", "fill", files[1], bundled, False)
-    case("turbjax.fill, 1 plane × 8", "fill", files[1], bundled, False)
-    warm = case("turbjax.fill, 64 planes × 8, twice", "fill", files[64], bundled, True)["warm"]
-    case("turbjax.fill, 640 planes × 8", "fill", files[640], bundled, False)
-    case("turbjax.fill, 4,096 planes × 1, compiling", "fill", files[4096], bundled | {"samples": 1}, False)
-    for count, members in ((1, 8), (64, 8), (4096, 1)):
-        command(f"turbjax fill, {count:,} planes × {members}", "fill", files[count], *to_file, "--samples", members)
-    slow = case(
-        "palette_undistilled, 64 planes × 2, twice",
-        "fill",
-        files[64],
-        bundled | {"method": "palette_undistilled", "samples": 2},
-        True,
-    )
-    repaint = case(
-        "repaint, 64 planes × 1, twice", "fill", files[64], bundled | {"method": "repaint", "samples": 1}, True
-    )
-    counted, (evaluation, few_steps) = case("counting operations", "flops"), peers.peer_seconds()
-    rate = 64 * 8 / warm
-    rates = {"palette": rate, "repaint": 64 / repaint["warm"]}
+    output = ("-o", folder / "filled.nc", "--model", "rotating")
+    fill("1 plane × 8, nothing cached", files[1], model="rotating")
+    for count, file in files.items():
+        fill(f"{count:,} planes × 8", file, model="rotating")
+    command("turbjax fill, 1 plane × 8, nothing cached", "fill", files[1], *output)
+    for count in (1, 64, 4096):
+        command(f"turbjax fill, {count:,} planes × 8", "fill", files[count], *output)
+
+
+def peers(folder: Path) -> None:
+    from benchmarks.peers import peer_seconds  # torch is slow to import.
+
+    file, rates = samples.planes(folder, 64), {}
+    for method, members in (("palette", 8), ("palette_undistilled", 2), ("repaint", 1)):
+        times = fill(f"{method}, 64 × {members}", file, twice=True, model="rotating", method=method, samples=members)
+        rates[method] = 64 * members / times["warm"]
+    counted, (evaluation, few_steps) = case("counting operations", "flops"), peer_seconds()
     print(f"The stand-in takes {1e3 * evaluation:.0f} ms an evaluation, and {few_steps:.2f} s for 16 steps.")
-    for name, each in rates.items():
-        print(f"{name}: {each:.1f} fields a second, {each * evaluation * AUTHORS_STEPS[name]:,.0f} times the stand-in.")
-    print(f"palette is {rate * few_steps:,.0f} times the 16 steps. Undistilled: {128 / slow['warm']:.0f} a second.")
-    achieved, machine = rate * counted["member"] / 1e9, counted["machine"] / 1e9
-    print(f"It does {achieved:.0f} GFLOP/s, {achieved / machine:.0%} of a large matrix product's {machine:.0f}.")
+    for method, rate in rates.items():
+        authors, informed = rate * evaluation * AUTHORS_STEPS[method], rate * few_steps
+        print(f"{method}: {rate:.1f} fields a second, {authors:,.0f} times the stand-in, {informed:.0f} its 16 steps.")
+    achieved, machine = rates["palette"] * counted["member"] / 1e9, counted["machine"] / 1e9
+    print(f"Palette does {achieved:.0f} GFLOP/s, {achieved / machine:.0%} of a large matrix product's {machine:.0f}.")
 
 
 def own_data(folder: Path) -> None:
     """With one minute to choose in, no network is trained."""
-    for side in (64, 324, 1024):
-        case(f"turbjax.fill, auto, {side}² × 8", "fill", samples.cloudy(folder, side), {"minutes": 1}, False)
-    command(
-        "turbjax fill, auto, 1024² × 8", "fill", samples.cloudy(folder, 1024), "-o", folder / "filled.nc", "--minutes=1"
-    )
-    case("turbjax.train, 200 steps on 324², compiling", "train", samples.cloudy(folder, 324), folder / "model", 200)
+    files, model = {side: samples.cloudy(folder, side) for side in (64, 324, 1024)}, folder / "model"
+    for side, file in files.items():
+        fill(f"auto, {side}² × 8", file, minutes=1)
+    command("turbjax fill, auto, 1024² × 8", "fill", files[1024], "-o", folder / "filled.nc", "--minutes=1")
+    case("turbjax.train, 200 steps on 324², compiling", "train", files[324], model, 200)
     for side in (324, 1024):
-        case(
-            f"turbjax.fill, that model, {side}² × 8, twice",
-            "fill",
-            samples.cloudy(folder, side),
-            {"model": folder / "model"},
-            True,
-        )
+        fill(f"that model, {side}² × 8", files[side], twice=True, model=model)
 
 
 def training(folder: Path) -> None:
@@ -114,7 +105,7 @@ def start(folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (start, planes, own_data, training, scores, readers)}
+    parts = {part.__name__: part for part in (start, peers, planes, own_data, training, scores, readers)}
     with tempfile.TemporaryDirectory() as folder:
         os.environ["XDG_CACHE_HOME"] = folder
         for name in sys.argv[1:] or parts:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from conftest import conditional, gaussian_covariance, gaussian_fields
+from conftest import conditional, gaussian_covariance, gaussian_fields, gaussian_power
 
 from turbjax import Observation, diffusion, masks
 
@@ -95,6 +95,15 @@ def test_repaints_bias_falls_with_its_passes(make):
     ]
     assert bias[0] > bias[1] > bias[2]
     assert bias[2] < min(0.15, bias[0] / 2)
+
+
+@pytest.mark.parametrize("log_snr", [-4.0, 0.0, 4.0])
+def test_harmonising_the_ideal_denoiser_gives_the_conditional_one(log_snr):
+    level, power = diffusion.level_at(log_snr), gaussian_power(8)[:, :5, None]
+    x = diffusion.noise(KEY, TRUTH[0], level)
+    clean = diffusion.harmonise(ideal_denoiser(0.0, COVARIANCE), Observation(TRUTH, GAP).take(0), power, 50)(x, level)
+    np.testing.assert_allclose(clean[GAP, 0], ideal_denoiser(GAP_MEAN, GAP_COVARIANCE)(x[GAP, 0], level), atol=1e-3)
+    np.testing.assert_allclose(clean[~GAP], TRUTH[0][~GAP], atol=1e-5)
 
 
 def test_repaint_noises_the_measurements_to_the_level_of_the_step():

@@ -1,7 +1,7 @@
 """Diffusion as pure functions. docs/samplers.md shows how they compose."""
 
 from turbjax.diffusion.conditioning import palette, repaint, with_jumps
-from turbjax.diffusion.denoisers import Denoiser, clamp, guide
+from turbjax.diffusion.denoisers import Denoiser, clamp, guide, harmonise
 from turbjax.diffusion.driver import Sampler, draw, sample, trajectory
 from turbjax.diffusion.forward import noise, renoise
 from turbjax.diffusion.kernels import Kernel, State, ddim, ddpm, dpm_solver, from_field, reverse_step
@@ -35,6 +35,7 @@ __all__ = [
     "from_field",
     "from_log_snr",
     "guide",
+    "harmonise",
     "level_at",
     "linear_beta",
     "noise",

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from turbjax import diffusion, spectral
 from turbjax.diffusion import Denoiser, Kernel, Level, Schedule, shortcut
-from turbjax.errors import InputError
+from turbjax.errors import InputError, require_count
 from turbjax.model import Model
 from turbjax.nn.gapnet import Context
 from turbjax.types import Field, Key, Observation
@@ -61,7 +61,9 @@ class Unconditional:
         return diffusion.even_log_snr(self.steps, self.first, self.last)
 
     def kernel(self, model: Model, context: Context) -> Kernel:
-        denoiser = _guided(model, context, self.guidance)
+        return self._solver(_guided(model, context, self.guidance))
+
+    def _solver(self, denoiser: Denoiser) -> Kernel:
         return SOLVERS[self.solver](diffusion.clamp(denoiser) if self.clamp else denoiser, self.eta)
 
     def __call__(self, key: Key, model: Model, observation: Observation) -> Field:
@@ -118,21 +120,32 @@ class RePaint(Unconditional):
 
     The first level's noise is added to the kriged field. That spares the noisiest levels, which would need the most
     passes; on the paper's schedule nothing of it is left.
+
+    Attributes:
+        harmonise: Iterations of `diffusion.harmonise` at each step, or 0 for none, as in the paper.
     """
 
-    steps: int = 20
+    steps: int = 18
     eta: float = 1.0
-    first: float = -3.7
-    guidance: float = 0.1
-    jump: int = 2
-    repeats: int = 11
-    until: float = -0.5
+    first: float = -4.0
+    guidance: float = 0.07
+    jump: int = 3
+    repeats: int = 6
+    until: float = 1.0
+    harmonise: int = 3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_count(self.harmonise, "harmonise", 0)
 
     def levels(self) -> Schedule:
         return diffusion.resample(super().levels(), self.jump, self.repeats, self.until)
 
     def __call__(self, key: Key, model: Model, observation: Observation) -> Field:
         model.require("repaint")
-        kernel = diffusion.repaint(self.kernel(model, model.context()), observation)
+        denoiser = _guided(model, model.context(), self.guidance)
+        if self.harmonise:
+            denoiser = diffusion.harmonise(denoiser, observation, model.power, self.harmonise)
+        kernel = diffusion.repaint(self._solver(denoiser), observation)
         start = spectral.krige(observation.values, observation.unknown, model.power, START_ITERATIONS)
         return diffusion.sample(key, kernel, self.levels(), model.shape, start)
