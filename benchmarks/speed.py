@@ -106,9 +106,9 @@ def start(folder: Path) -> None:
 
 def main() -> None:
     parts = {part.__name__: part for part in (start, peers, planes, own_data, training, scores, readers)}
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["XDG_CACHE_HOME"] = folder
-        for name in sys.argv[1:] or parts:
+    for name in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ["XDG_CACHE_HOME"] = folder  # Each part starts with nothing compiled.
             parts[name](Path(folder))
 
 

@@ -1,6 +1,5 @@
 """The study as one self-contained HTML page."""
 
-import json
 from html import escape
 from pathlib import Path
 
@@ -27,10 +26,9 @@ def _scores(gap: int, evaluations: dict[str, Evaluation]) -> str:
 
 
 def _training(name: str, model: Model) -> list[str]:
-    record = json.loads(model.record)
-    before = (record.get("start") or {}).get("seconds", 0)
-    minutes = (f"{seconds / 60:.1f}" for seconds in (record.get("seconds", 0), before))
-    return [escape(name), f"{model.size:,}", escape(str(record.get("steps", 0))), *minutes]
+    own, *earlier = (stage.get("seconds", 0) / 60 for stage in model.stages)
+    steps = escape(str(model.stages[0].get("steps", 0)))
+    return [escape(name), f"{model.size:,}", steps, f"{own:.1f}", f"{sum(earlier):.1f}"]
 
 
 def write(
@@ -52,6 +50,6 @@ def write(
         *(_scores(gap, evaluations) for gap, evaluations in study.items()),
     ]
     if models:
-        header = ["model", "parameters", "steps", "minutes", "minutes of the model it started from"]
+        header = ["model", "parameters", "steps", "minutes", "minutes of the models it started from"]
         parts += ["<h2>Training</h2>", page.table(header, (_training(name, model) for name, model in models.items()))]
     page.write(workdir / "report.html", "Reconstructing rotating turbulence", parts)

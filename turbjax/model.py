@@ -96,12 +96,16 @@ class Model:
         return sum(leaf.size for leaf in jax.tree.leaves(self.params))
 
     @property
+    def stages(self) -> list[dict[str, Any]]:
+        """The record of its own training, then those of the models that it started from."""
+        stages = [json.loads(self.record)]
+        while earlier := stages[-1].get("start"):
+            stages.append(earlier)
+        return stages
+
+    @property
     def steps(self) -> int:
-        """How long it was trained, with the models that it started from."""
-        record, steps = json.loads(self.record), 0
-        while record:
-            record, steps = record.get("start"), steps + record.get("steps", 0)
-        return steps
+        return sum(stage.get("steps", 0) for stage in self.stages)
 
     def context(self, observation: Observation | None = None, tags: Any = (0.0,) * TAGS) -> Context:
         """What the network makes of one standardised observation. Its `estimate` is the expected field."""
