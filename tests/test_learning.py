@@ -14,6 +14,7 @@ from turbjax.classical import kriging
 from turbjax.data import augment
 from turbjax.methods import tiled
 from turbjax.nn.residual import ResidualNet
+from turbjax.residual import Base
 from turbjax.training import gappy
 
 
@@ -108,7 +109,7 @@ def test_the_command_fills_with_it_and_training_does_not_overwrite_it(workdir, m
 
 
 def test_a_resumed_run_kriges_nothing_twice_and_trains_on_the_same_examples(tmp_path, monkeypatch):
-    fills, examples, krige = [], [], kriging.kriging
+    fills, examples, krige = [], [], kriging._solve
 
     def killed(task, *_):
         examples.append(task.train[np.arange(0, len(task.train), 5000)])
@@ -116,7 +117,7 @@ def test_a_resumed_run_kriges_nothing_twice_and_trains_on_the_same_examples(tmp_
             turbjax.train(erased(NEW, GAP), tmp_path, steps=1)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(kriging, "kriging", lambda *arguments: fills.append(len(examples)) or krige(*arguments))
+    monkeypatch.setattr(kriging, "_solve", lambda *arguments: fills.append(len(examples)) or krige(*arguments))
     monkeypatch.setattr(gappy, "_initial", lambda *_: {})
     monkeypatch.setattr(gappy, "optimise", killed)
     for _ in range(2):
@@ -124,6 +125,17 @@ def test_a_resumed_run_kriges_nothing_twice_and_trains_on_the_same_examples(tmp_
             turbjax.train(erased(NEW, GAP), tmp_path, steps=1)
     assert set(fills) == {0}
     np.testing.assert_array_equal(*examples)
+
+
+def test_a_change_is_cut_to_the_part_that_helps():
+    """The three components' changes are exact, twice too large, and harmful."""
+    error = np.random.default_rng(0).normal(size=(1000, 3))
+    change = error * [1, 2, -1]
+    sizes = {"error": error - change, "base": error, "change": change, "expected": 2 * error, "member": error}
+    figures = {f"{name}_{n}": np.mean(values[:, n] ** 2) for name, values in sizes.items() for n in range(3)}
+    base, share = gappy.calibrated(Base(None, 0, np.ones(3), np.ones(3)), figures)
+    np.testing.assert_allclose([base.change_gain, base.spread_gain], [[1, 0.5, 0], [0, 0, 0.5]], atol=1e-4)
+    assert share == pytest.approx(1 / 3, abs=0.03)
 
 
 def test_a_finished_run_leaves_no_prepared_fills(workdir):

@@ -25,6 +25,7 @@ class Base(NamedTuple):
         unit: Kriging's usual error.
         roughness: The root mean square difference between neighbouring cells.
         spread_gain, member_gain: What calibrates the network's spread, and its members, on held-out cells.
+        change_gain: How much of the network's change to kriging is used.
     """
 
     lags: np.ndarray
@@ -33,6 +34,7 @@ class Base(NamedTuple):
     roughness: np.ndarray
     spread_gain: Any = 1.0
     member_gain: Any = 1.0
+    change_gain: Any = 1.0
 
     @property
     def covariance(self) -> kriging.Covariance:

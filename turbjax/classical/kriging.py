@@ -5,6 +5,7 @@ spread. The covariance of what is left is a convolution, so conjugate gradients 
 """
 
 import functools
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -166,7 +167,10 @@ def _bridged(fields: np.ndarray, padding: list[tuple[int, int]]) -> np.ndarray:
     return fields
 
 
-def kriging(series: Series, smooth: np.ndarray, covariance: Covariance) -> np.ndarray:
+def kriging(
+    series: Series, smooth: np.ndarray, covariance: Covariance, each: Callable[..., Iterable] = parallel.on_threads
+) -> np.ndarray:
+    """`each` maps the solver over the tiles."""
     covariance = covariance if len(series) > 1 else covariance.in_space()
     mean = _shared(series, smooth)
     spread = _local_spread(series, smooth - mean)
@@ -187,4 +191,4 @@ def kriging(series: Series, smooth: np.ndarray, covariance: Covariance) -> np.nd
         solved = _solve(padded, np.pad(~known, padding, constant_values=True).astype(np.float32), *spectra)
         return np.moveaxis(solved[:, : size[0], : size[1], : size[2]], 0, -1)
 
-    return series.paste(mean + spread * tiles.blend(solve, parts, anomaly.shape, parallel.on_threads)[slots])
+    return series.paste(mean + spread * tiles.blend(solve, parts, anomaly.shape, each)[slots])

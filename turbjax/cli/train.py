@@ -1,6 +1,5 @@
 """`turbjax train`."""
 
-import json
 from argparse import Namespace
 
 from turbjax import api, hosts, parallel
@@ -14,8 +13,7 @@ def run(arguments: Namespace) -> None:
     budget = {name: getattr(arguments, name) for name in ("minutes", "steps", "seed")}
     with inputs.blamed(arguments):
         model = api.train(data, arguments.output, **budget, **options)
-    validation = json.loads(model.record)["validation"]
-    share = validation["estimate"] / max(validation["kriging"], 1e-12)
+    share = model.stages[0]["share_of_kriging"]
     print(
         f"The best model was that of step {model.steps}. On held-out cells its squared error is "
         f"{share:.2f} of kriging's. Use it with --model {arguments.output}"

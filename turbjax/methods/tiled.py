@@ -28,8 +28,10 @@ def frame_noise(seed: int, frame: int, member: int, shape: tuple[int, ...]) -> n
 
 def _estimate(model: Model, item: Tree) -> jax.Array:
     estimate = residual.estimate(model, *residual.split(item[0], model.shape[0]))
-    spread = model.base["spread_gain"] * jnp.exp(estimate.log_spread)
-    return jnp.stack([estimate.change, spread], 2) * model.base["unit"]
+    base = Base(**model.base)
+    return base.unit * jnp.stack(
+        [base.change_gain * estimate.change, base.spread_gain * jnp.exp(estimate.log_spread)], 2
+    )
 
 
 def _draw(model: Model, item: Tree) -> jax.Array:

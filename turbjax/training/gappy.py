@@ -92,7 +92,8 @@ def _loss(
     if validating:
         figures["kriging"] = mean(error**2).sum() / jnp.sum(unit**2)
         member = spread * residual.draw(model, gap, texture, spectral.white_noise(for_noise, error.shape))
-        for name, values in (("error", miss), ("expected", spread), ("member", member)):
+        sizes = {"error": miss, "base": error / unit, "change": estimate.change, "expected": spread, "member": member}
+        for name, values in sizes.items():
             figures |= {f"{name}_{number}": square for number, square in enumerate(mean(values**2))}
     return figures
 
@@ -116,16 +117,21 @@ def _untrained(
     return Model(params, None, network, scaling, (network.components,), ("palette",), base=base._asdict())
 
 
-def _calibrated(model: Model, figures: dict[str, float]) -> Model:
-    """With the gains that make its spread, and its members, as large as its errors on held-out cells."""
+def calibrated(base: Base, figures: dict[str, float]) -> tuple[Base, float]:
+    """The gains that suit the held-out cells, and the squared error that is left there, as a share of kriging's.
 
-    def gain(name: str) -> np.ndarray:
-        ratios = [figures[f"error_{n}"] / max(figures[f"{name}_{n}"], 1e-12) for n in range(model.shape[0])]
-        return np.sqrt(ratios, dtype=np.float32)
-
-    return dataclasses.replace(
-        model, base=model.base | {"spread_gain": gain("expected"), "member_gain": gain("member")}
+    The network's change is cut to the part that helps, so that a model is never worse there than kriging alone.
+    """
+    error, before, change, expected, member = (
+        np.array([figures[f"{name}_{number}"] for number in range(len(base.unit))]) + 1e-12
+        for name in ("error", "base", "change", "expected", "member")
     )
+    overlap = (before + change - error) / 2
+    gain = (overlap / change).clip(0, 1)
+    after = np.maximum(before - 2 * gain * overlap + gain**2 * change, 0)
+    gains = {"change_gain": gain, "spread_gain": np.sqrt(after / expected), "member_gain": np.sqrt(after / member)}
+    share = float(after @ base.unit**2 / (before @ base.unit**2))
+    return base._replace(**{name: value.astype(np.float32) for name, value in gains.items()}), share
 
 
 def train_gappy(
@@ -163,8 +169,14 @@ def train_gappy(
         check = functools.partial(_loss, models.for_training(start), dataclasses.replace(recipe, symmetries=()), True)
 
         def publish(params: Tree, progress: Progress) -> None:
-            record = json.dumps({**progress._asdict(), **facts, "settings": dataclasses.asdict(settings)})
-            _calibrated(dataclasses.replace(start, params=params, record=record), progress.validation).save(folder)
+            base, share = calibrated(Base(**start.base), progress.validation)
+            record = {
+                **progress._asdict(),
+                **facts,
+                "share_of_kriging": share,
+                "settings": dataclasses.asdict(settings),
+            }
+            dataclasses.replace(start, params=params, record=json.dumps(record), base=base._asdict()).save(folder)
 
         task = Task(start.params, loss, check, train, validation, watched="estimate", began=began)
         optimise(task, settings, budget, folder, publish, verbose)

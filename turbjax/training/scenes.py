@@ -3,19 +3,27 @@
 import contextlib
 import hashlib
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from turbjax import holdout, hosts, storage
+from turbjax import holdout, hosts, parallel, storage
 from turbjax.classical import kriging
 from turbjax.classical.biharmonic import biharmonic
 from turbjax.residual import Scene
 from turbjax.series import Series
+from turbjax.tiles import Tile
 
 FORMAT_VERSION = 1
 HIDDEN_SHARE = 0.2
+
+
+def _digest(series: Series, *more: np.ndarray) -> str:
+    digest = hashlib.sha256(repr((series.values.shape, series.periodic)).encode())
+    for array in (series.values, series.measured, series.excluded, series.times, *more):
+        digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()[:24]
 
 
 class Preparation:
@@ -24,27 +32,29 @@ class Preparation:
     def __init__(self, workdir: storage.PathLike | None) -> None:
         self._folder = None if workdir is None else Path(workdir) / ".prepared"
 
-    def _kept(self, series: Series, fill: Callable[[], np.ndarray], *inputs: np.ndarray) -> np.ndarray:
+    def _kept(self, name: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
         if self._folder is None:
-            return series.paste(fill())
-        digest = hashlib.sha256(repr((series.values.shape, series.periodic)).encode())
-        for array in (series.values, series.measured, series.excluded, series.times, *inputs):
-            digest.update(np.ascontiguousarray(array).data)
-        file, fields = self._folder / f"{digest.hexdigest()[:24]}.npz", series.values.copy()
+            return compute()
+        file = self._folder / f"{name}.npz"
         if file.exists():
-            values = storage.read_archive(file, "prepared fill", FORMAT_VERSION)[1]["values"]
-        else:
-            values = fill()[~series.measured]
-            storage.write_archive(file, "prepared fill", FORMAT_VERSION, {}, {"values": values}, compress=False)
-        fields[~series.measured] = values
-        return fields
+            return storage.read_archive(file, "prepared fill", FORMAT_VERSION)[1]["values"]
+        values = compute()
+        storage.write_archive(file, "prepared fill", FORMAT_VERSION, {}, {"values": values}, compress=False)
+        return values
 
     def smooth(self, series: Series) -> np.ndarray:
-        return self._kept(series, lambda: biharmonic(series))
+        fields = series.values.copy()
+        fields[series.gap] = self._kept(_digest(series), lambda: biharmonic(series)[series.gap])
+        return fields
 
     def scene(self, series: Series, smooth: np.ndarray, covariance: kriging.Covariance) -> Scene:
-        kriged = self._kept(series, lambda: kriging.kriging(series, smooth, covariance), covariance.lags)
-        return Scene(series, smooth, kriged, covariance.in_time)
+        """Kriging a large series can take a minute, so each of its tiles is kept by itself."""
+        name = _digest(series, covariance.lags)
+
+        def each(solve: Callable[[Tile], np.ndarray], parts: Sequence[Tile]) -> Iterator[np.ndarray]:
+            return parallel.on_threads(lambda n: self._kept(f"{name}-{n}", lambda: solve(parts[n])), range(len(parts)))
+
+        return Scene(series, smooth, kriging.kriging(series, smooth, covariance, each), covariance.in_time)
 
     def discard(self) -> None:
         if self._folder is not None and hosts.is_first():
