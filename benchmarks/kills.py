@@ -34,7 +34,7 @@ def _arrays(file: Path, kind: str) -> dict[str, np.ndarray]:
 
 
 def train(out: Path) -> tuple[list[Any], Callable[[], Any]]:
-    words = ["turbjax", "train", samples.cloudy(out.parent, 32), "-o", out, "--steps=400"]
+    words = ["turbjax", "train", samples.cloudy(out.parent, 32), "-o", out, "--steps=700"]
     return ["turbjax.training.loop", "CHECKPOINT_SECONDS", *words], lambda: _arrays(out / "model.npz", "model")
 
 

@@ -50,7 +50,7 @@ def test_deterministic_kernels_converge_at_their_order(make, order):
         end = diffusion.sample(KEY, make(white_denoiser), levels, (1, 1, 1))
         return abs((end / start).item() - deviation[-1] / deviation[0])
 
-    assert np.log2(error(32) / error(64)) == pytest.approx(order, abs=0.2)
+    assert np.log2(error(64) / error(128)) == pytest.approx(order, abs=0.2)
 
 
 @pytest.mark.parametrize(("make", "order"), [(diffusion.ddpm, 1), (STOCHASTIC_DPM, 2)])

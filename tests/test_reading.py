@@ -122,6 +122,11 @@ def test_a_bad_table_is_named_with_its_cause(tmp_path, text, message):
         read(tmp_path, text)
 
 
+def test_a_row_of_dashes_for_no_units_is_skipped(tmp_path):
+    data = read(tmp_path, "x,y,T\n-,-,-\n0,0,1\n1,0,2\n0,1,3\n1,1,4\n")
+    assert data["T"].values.tolist() == [[[1, 2], [3, 4]]]
+
+
 def test_options_settle_what_a_table_leaves_open(tmp_path):
     assert_is_the_field(read(tmp_path, table("a,b,c,d"), columns=["x", "y", "u", "v"]))
     assert list(read(tmp_path, table("x,y,p,q"), variables=["Q"])) == ["q"]

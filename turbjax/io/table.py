@@ -33,6 +33,8 @@ def read(path: Path, columns: Sequence[str] = ()) -> Source:
     if not headings and width > WIDEST_TABLE:
         return Source({"value": Variable.of(tables[0].numbers, ("y", "x"))}, Dialect("matrix"))
     headings = headings or _usual_headings(tables[0])
+    # A row with neither coordinates nor values, such as dashes for no units, is an empty one.
+    tables = [table._replace(numbers=table.numbers[~np.isnan(table.numbers).all(1)]) for table in tables]
     for table in tables:
         _check_size(table, len(headings))
     found = _columns(headings, np.concatenate([table.numbers for table in tables]))
