@@ -49,7 +49,7 @@ def sweep(out: Path) -> tuple[list[Any], Callable[[], Any]]:
         "experiments.sweep",
         "--methods=estimate,kriging,shuffled",
         "--gaps=24,40",
-        "--fields=2048",
+        "--fields=3072",
         f"--workdir={out}",
     ]
     return ["turbjax.evaluation", "PROGRESS_SECONDS", *words], lambda: {
