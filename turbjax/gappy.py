@@ -51,7 +51,7 @@ def fill(
             f"{land:,} cells are missing from every frame, so they are taken for land and left NaN; "
             "--fill-unseen (fill_unseen=True) fills them"
         )
-        warnings.warn(notes[-1], LeftUnfilled, stacklevel=3)
+        warnings.warn(notes[-1], LeftUnfilled, stacklevel=4)
     if not model and intake.unseen_regions(series).any():
         unseen = (series.gap.any(0) & ~series.measured.any(0)).sum()
         notes.append(

@@ -49,8 +49,7 @@ def damping(flow: Flow, grid: Grid) -> jax.Array:
 
 def advection(grid: Grid, u: Modes) -> Modes:
     """−u·∇u − ∇p = −P∇·(uu − w²I). Taking w² into the pressure leaves five products to transform (Basdevant, 1983)."""
-    # One field at a time stays in a CPU's cache. The barriers keep XLA from fusing the cuts and pads of the transforms
-    # into the arithmetic on either side, which slows a step by a third.
+    # One field at a time stays in a CPU's cache. Without the barriers, XLA's fusions slow a step by about a third.
     apart = jax.lax.optimization_barrier
     x, y, z = map(grid.to_points, apart(u))
     xx, yy, xy, xz, yz = apart([grid.to_modes(each) for each in (x * x - z * z, y * y - z * z, x * y, x * z, y * z)])

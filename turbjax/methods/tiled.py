@@ -29,9 +29,8 @@ def frame_noise(seed: int, frame: int, member: int, shape: tuple[int, ...]) -> n
 def _estimate(model: Model, item: Tree) -> jax.Array:
     estimate = residual.estimate(model, *residual.split(item[0], model.shape[0]))
     base = Base(**model.base)
-    return base.unit * jnp.stack(
-        [base.change_gain * estimate.change, base.spread_gain * jnp.exp(estimate.log_spread)], 2
-    )
+    change, spread = base.change_gain * estimate.change, base.spread_gain * jnp.exp(estimate.log_spread)
+    return base.unit * jnp.stack([change, spread], 2)
 
 
 def _draw(model: Model, item: Tree) -> jax.Array:
